@@ -1,0 +1,3 @@
+from cervix_models.cli import main
+
+raise SystemExit(main())

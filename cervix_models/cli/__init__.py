@@ -1,0 +1,31 @@
+"""The `cervix` command. Each module here adds one sub-command, and imports what is heavy only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cervix_models import __version__
+from cervix_models.errors import CervixError
+
+COMMANDS = [
+    "train",
+]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="cervix", description="Read cervical screening photographs. A research tool, not a medical device."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        import_module(f"{__name__}.{name}").add_command(commands)
+    options = parser.parse_args(arguments)
+    try:
+        return options.run(options) or 0
+    except (CervixError, OSError) as error:
+        print(f"cervix: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,27 @@
+import argparse
+from pathlib import Path
+
+from cervix_models.cli.options import Commands, needs_extra
+
+STAGES = ["all", "detector", "encoder", "gate", "device", "type", "via", "segmenter"]
+
+
+def add_command(commands: Commands) -> None:
+    parser = commands.add_parser("train", help="train one stage, or all of them")
+    parser.add_argument("stage", choices=STAGES, help="`encoder` also retrains every stage that reads the encoder")
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the labelled photographs")
+    parser.add_argument(
+        "--out", type=Path, default=Path("runs/models"), metavar="DIR", help="the model folder (default: %(default)s)"
+    )
+    parser.add_argument("--steps", type=int, help="optimiser steps (default: the released recipe's)")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--leave-out", metavar="SOURCE", help="keep this source out of every loss and threshold")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    with needs_extra("train"):
+        from cervix_models.training.recipes import train
+
+    train(options.stage, options.data, options.out, options.steps, options.seed, options.leave_out)
+    print(f"Wrote {options.out}. Score it with: cervix evaluate --data {options.data} --models {options.out}")

@@ -1,0 +1,64 @@
+"""Find the cervix in the whole frame, then judge its focus on a crop of fixed size."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cervix_models.photo import Photo
+from cervix_models.preprocessing import WHOLE_FRAME, Box, crop
+from cervix_models.screening.lighting import measure_lighting
+from cervix_models.screening.sessions import Graph
+from cervix_models.screening.stages import Numbers, Stage
+
+FAINTEST = 0.02  # below this the detector has found nothing, and the gate is shown the whole frame
+
+
+class Detector:
+    """Runs the YOLO graph, whose rows are anchors and whose columns are x0, y0, x1, y1, clear and blurry."""
+
+    def __init__(self, graph: bytes, config: Mapping[str, Any]) -> None:
+        self.graph, self.config = Graph(graph), config
+
+    def __call__(self, photo: Photo, box: Box | None = None) -> Numbers:
+        box, confidence = self.find(photo) if box is None else (box, 1.0)
+        slope, offset = self.config["blur_calibration"]
+        blur = 1 / (1 + np.exp(-(slope * self.blur_logit(photo, box) + offset)))
+        return {"box": box, "confidence": confidence, "blur_probability": float(blur)}
+
+    def find(self, photo: Photo) -> tuple[Box, float]:
+        anchors = self._anchors(photo, WHOLE_FRAME)
+        boxes, scores = anchors[:, :4].clip(0, 1), anchors[:, 4:].sum(1)
+        best = scores.argmax()
+        if scores[best] < FAINTEST or (boxes[best, 2:] - boxes[best, :2]).min() < 0.02:
+            return WHOLE_FRAME, float(scores[best])
+        # A vote among the overlapping anchors moves smoothly with the pixels; the best anchor alone jumps.
+        votes = scores**2 * (overlap(boxes, boxes[best]) > 0.5)
+        x0, y0, x1, y1 = np.average(boxes, 0, votes).clip(0, 1).tolist()
+        return (x0, y0, x1, y1), min(float(scores[best]), 1.0)
+
+    def blur_logit(self, photo: Photo, box: Box) -> float:
+        scores = self._anchors(photo, box)[:, 4:]
+        clear, blurry = scores.sum(1) ** 2 @ scores + 1e-20
+        return float(np.log(blurry / clear))
+
+    def _anchors(self, photo: Photo, box: Box) -> np.ndarray:
+        pixels = crop(photo.image, box, self.config["image_size"], self.config["crop_margin"])
+        return self.graph(pixels=pixels[None])["anchors"][0].astype(float)
+
+
+def overlap(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Intersection over union."""
+    shared = (
+        (np.minimum(boxes[..., 2:], others[..., 2:]) - np.maximum(boxes[..., :2], others[..., :2])).clip(0).prod(-1)
+    )
+    areas = (boxes[..., 2:] - boxes[..., :2]).prod(-1) + (others[..., 2:] - others[..., :2]).prod(-1)
+    return shared / (areas - shared + 1e-12)
+
+
+def inspect(detector: Stage, photo: Photo, box: Box | None) -> Numbers:
+    """The detector's numbers, with the size and lighting of the cervix that it found."""
+    numbers = dict(detector(photo, box))
+    x0, y0, x1, y1 = map(float, numbers["box"])
+    pixels = ((x1 - x0) * photo.size[0] * (y1 - y0) * photo.size[1]) ** 0.5
+    return numbers | measure_lighting(photo.image, (x0, y0, x1, y1)) | {"cervix_pixels": pixels}

@@ -1,0 +1,124 @@
+"""The chain from a photograph to a report, which the page, the command line and Python all call."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, overload
+
+from cervix_models.errors import CervixError
+from cervix_models.photo import Photo, PhotoError, PhotoSource, read_photo
+from cervix_models.preprocessing import Box
+from cervix_models.report.types import Cervix, Quality, Reason, Report
+from cervix_models.screening.decisions import decide, locate, quality_faults, rate_quality, refusal
+from cervix_models.screening.detection import inspect
+from cervix_models.screening.sessions import core_count, one_core_each
+from cervix_models.screening.shots import combine
+from cervix_models.screening.stages import FOLDERS, Configs, Numbers, Stage
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The detector's verdict alone. It does not say that the picture shows a cervix."""
+
+    cervix: Cervix
+    quality: Quality
+    faults: list[Reason]
+
+
+class Screener:
+    """Reads cervical screening photographs. One instance may be called from several threads."""
+
+    def __init__(self, stages: Mapping[str, Stage], configs: Configs, hashes: Mapping[str, str]) -> None:
+        self.stages, self.configs, self.hashes = stages, configs, hashes
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        source: str | os.PathLike[str] | None = None,
+        *,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        local_files_only: bool = False,
+        **replacements: Any,
+    ) -> "Screener":
+        """Load the bundled models, a folder of them, or a Hub namespace.
+
+        A keyword named after a stage (see `stages`) replaces it with a callable, a model or a model's folder.
+        """
+        from cervix_models.screening.loading import load
+
+        if unknown := replacements.keys() - FOLDERS.keys():
+            raise TypeError(f"No stage is called {', '.join(sorted(unknown))}. The stages are {', '.join(FOLDERS)}.")
+        hub = {"revision": revision, "token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
+        return cls(*load(source, replacements, hub))
+
+    @overload
+    def __call__(self, photos: PhotoSource, *, acetic: bool | None = None, box: Box | None = None) -> Report: ...
+    @overload
+    def __call__(self, photos: list[Any] | tuple[Any, ...], *, acetic: bool | None = None) -> list[Report]: ...
+    def __call__(self, photos: Any, *, acetic: bool | None = None, box: Box | None = None) -> Report | list[Report]:
+        """Report on a photograph, or on each of a list. An unreadable one gets the status `error`.
+
+        `acetic` says that acetic acid was applied a minute or more earlier. `box` overrides the detector's.
+        """
+        if isinstance(photos, list | tuple):
+            if box is not None:
+                raise TypeError("A box belongs to one photograph, not to a list.")
+            return list(self.stream(photos, acetic=acetic))
+        if not isinstance(acetic, bool | None):
+            raise TypeError(f"acetic must be True, False or None, not {acetic!r}.")
+        try:
+            photo = read_photo(photos)
+        except PhotoError as error:
+            report = refusal("error", [Reason(error.code, str(error))], acetic)
+        else:
+            report = decide(photo, self.measure(photo, box), self.configs, acetic)
+        name = os.fspath(photos) if isinstance(photos, str | os.PathLike) else None
+        return replace(report, file=name, models={FOLDERS[stage]: digest for stage, digest in self.hashes.items()})
+
+    def stream(self, photos: Iterable[PhotoSource], *, acetic: bool | None = None) -> Iterator[Report]:
+        """Reports in input order, a photograph to a core, holding only a few in memory."""
+        workers = core_count()
+        with ThreadPoolExecutor(workers, initializer=one_core_each) as pool:
+            pending: deque[Future[Report]] = deque()
+            for photo in photos:
+                pending.append(pool.submit(self, photo, acetic=acetic))
+                if len(pending) > 2 * workers:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def combine(
+        self, shots: Sequence[PhotoSource], *, acetic: bool | None = None, before: PhotoSource | None = None
+    ) -> Report:
+        """One report from several shots of one woman. `before`, taken before the acid, is shown but not read."""
+        if not isinstance(shots, list | tuple) or not shots:
+            raise TypeError("combine() takes a list of one or more photographs.")
+        report = combine(self(shots, acetic=acetic) if len(shots) > 1 else [self(shots[0], acetic=acetic)])
+        if before is None or report.evidence is None:
+            return report
+        try:
+            return replace(report, evidence=replace(report.evidence, before=read_photo(before).image))
+        except PhotoError as error:
+            unreadable = Reason("before_unreadable", f"The photograph from before the acid is not shown. {error}")
+            return replace(report, reasons=[*report.reasons, unreadable])
+
+    def focus(self, source: PhotoSource) -> Focus:
+        """Box, blur and lighting only, quickly enough to guide a camera. Raises `PhotoError`."""
+        numbers = inspect(self.stages["detector"], read_photo(source), None)
+        faults = quality_faults(numbers, self.configs["detector"]["thresholds"])
+        return Focus(locate(numbers), rate_quality(numbers), faults)
+
+    def measure(self, photo: Photo, box: Box | None = None) -> Numbers:
+        """Every stage's numbers before any decision, even for a photograph that would be refused."""
+        if box is not None and not (0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
+            raise CervixError("A box is (x0, y0, x1, y1) as fractions of the photograph, with x0 < x1 and y0 < y1.")
+        numbers = inspect(self.stages["detector"], photo, box)
+        box = locate(numbers).box
+        # Heads that share an encoder are one callable under several names, so it runs once.
+        for stage in {id(stage): stage for name, stage in self.stages.items() if name != "detector"}.values():
+            numbers |= stage(photo, box)
+        return numbers

@@ -1,0 +1,53 @@
+"""ONNX Runtime sessions, set up for one quick answer or for many at once."""
+
+import os
+import threading
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
+
+_worker = threading.local()
+
+
+def core_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)
+
+
+def one_core_each() -> None:
+    """Keep this thread's networks on one core. Side by side, photographs then finish sooner than in turn."""
+    _worker.threads = 1
+
+
+def gpu_providers() -> list[str]:
+    return [name for name in onnxruntime.get_available_providers() if name == "CUDAExecutionProvider"]
+
+
+class Graph:
+    def __init__(self, model: bytes | Path, parallel: bool = True) -> None:
+        self._model = model
+        self._threads = core_count() if parallel else 1
+        self._sessions: dict[int, onnxruntime.InferenceSession] = {}
+        self._opening = threading.Lock()
+
+    def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """Run on whichever of `inputs` the graph reads."""
+        session = self.session()
+        values = session.run(None, {needed.name: inputs[needed.name] for needed in session.get_inputs()})
+        return {output.name: value for output, value in zip(session.get_outputs(), values, strict=True)}
+
+    def session(self) -> onnxruntime.InferenceSession:
+        threads = getattr(_worker, "threads", self._threads)
+        with self._opening:
+            if threads not in self._sessions:
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads = threads
+                options.log_severity_level = 3
+                # An idle session that spins takes a core from the next one in the chain.
+                options.add_session_config_entry("session.force_spinning_stop", "1")
+                providers = [*gpu_providers(), "CPUExecutionProvider"]
+                self._sessions[threads] = onnxruntime.InferenceSession(self._model, options, providers)
+            return self._sessions[threads]

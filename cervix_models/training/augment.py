@@ -1,0 +1,32 @@
+"""Random changes of viewpoint, colour, focus and sensor that leave the labels true."""
+
+import cv2
+import numpy as np
+
+Rng = np.random.Generator
+
+
+def log_uniform(rng: Rng, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def recolour(pixels: np.ndarray, rng: Rng, strength: float = 1.0) -> np.ndarray:
+    """Another camera's white balance, saturation, exposure, contrast and tone curve."""
+    saturation = np.exp(rng.uniform(-0.45, 0.35) * strength)
+    mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
+    mix = mix * np.exp(rng.normal(0, 0.08 * strength, (3, 1)) + rng.uniform(-0.4, 0.15) * strength)
+    contrast = np.exp(rng.uniform(-0.45, 0.25) * strength)
+    offset = (1 - contrast) * mix @ np.array(cv2.mean(pixels)[:3])
+    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.3, 0.3) * strength)
+    return cv2.LUT(cv2.transform(pixels, np.c_[contrast * mix, offset]), curve.round().astype(np.uint8))
+
+
+def resense(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """Another sensor's noise and another file's compression."""
+    if rng.random() < 0.4:
+        noise = rng.standard_normal((*pixels.shape[:2], 1), np.float32) * rng.uniform(0.5, 4)
+        pixels = (pixels + noise + 0.5).clip(0, 255).astype(np.uint8)
+    if rng.random() < 0.5:
+        _, stream = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 96))])
+        pixels = np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB))
+    return pixels
