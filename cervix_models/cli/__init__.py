@@ -1,16 +1,13 @@
 """The `cervix` command. Each module here adds one sub-command, and imports what is heavy only when it runs."""
 
 import argparse
+import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from cervix_models import __version__
 from cervix_models.errors import CervixError
-
-COMMANDS = [
-    "train",
-]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,8 +16,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in COMMANDS:
-        import_module(f"{__name__}.{name}").add_command(commands)
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            import_module(f"{__name__}.{module.name}").add_command(commands)
     options = parser.parse_args(arguments)
     try:
         return options.run(options) or 0

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from cervix_models.cli.options import Commands, needs_extra
+from cervix_models.cli._options import Commands, needs_extra
 
 STAGES = ["all", "detector", "encoder", "gate", "device", "type", "via", "segmenter"]
 
