@@ -1,0 +1,46 @@
+"""A report as HTML that needs no script and fetches nothing."""
+
+from base64 import b64encode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cervix_models.report.cards import cards, cautions, headline, provenance, subject
+from cervix_models.report.pictures import Picture, outlines, pictures
+from cervix_models.report.types import Report, Ring
+
+
+def _source(picture: Picture) -> str:
+    return f"data:image/jpeg;base64,{b64encode(picture.jpeg).decode()}"
+
+
+def _path(rings: list[Ring]) -> str:
+    return "".join("M" + " ".join(f"{1000 * x:.0f},{1000 * y:.0f}" for x, y in ring) + "Z" for ring in rings)
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_templates.filters |= {"source": _source, "path": _path}
+
+
+def render(report: Report) -> str:
+    """A fragment with its own styles. It takes its text colour from the page, and a page may hold several."""
+    return _fill("report.html", report)
+
+
+def page(report: Report) -> str:
+    """A whole document."""
+    return _fill("page.html", report)
+
+
+def _fill(template: str, report: Report) -> str:
+    return _templates.get_template(template).render(
+        report=report,
+        headline=headline(report),
+        cautions=cautions(report),
+        subject=subject(report),
+        cards=cards(report),
+        pictures=pictures(report),
+        outlines=outlines(report),
+        provenance=provenance(report),
+    )
