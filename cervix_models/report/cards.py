@@ -51,9 +51,13 @@ _STAINS = {"unstained": "White light, no iodine", "iodine": "Iodine stain", "gre
 _ZONES = {1: "wholly on the ectocervix", 2: "partly in the canal, but fully visible", 3: "not fully visible"}
 
 
-def headline(report: Report | Shot) -> Headline:
-    via = getattr(report, "via", None)
-    return _HEADLINES[via.result if via else report.status]
+def headline(report: Report) -> Headline:
+    return _HEADLINES[report.via.result if report.via else report.status]
+
+
+def concern(report: Report) -> int:
+    """Orders reports by their headline, from an unread file up to a suspicion of cancer."""
+    return list(_HEADLINES.values()).index(headline(report))
 
 
 def cautions(report: Report) -> list[str]:

@@ -1,16 +1,10 @@
 """A report as HTML that needs no script and fetches nothing."""
 
-from base64 import b64encode
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cervix_models.report.cards import cards, cautions, headline, provenance, subject
-from cervix_models.report.pictures import Picture, outlines, pictures
+from cervix_models.report.pictures import outlines, pictures
 from cervix_models.report.types import Report, Ring
-
-
-def _source(picture: Picture) -> str:
-    return f"data:image/jpeg;base64,{b64encode(picture.jpeg).decode()}"
 
 
 def _path(rings: list[Ring]) -> str:
@@ -20,7 +14,7 @@ def _path(rings: list[Ring]) -> str:
 _templates = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_templates.filters |= {"source": _source, "path": _path}
+_templates.filters["path"] = _path
 
 
 def render(report: Report) -> str:

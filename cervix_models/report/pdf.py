@@ -20,7 +20,7 @@ rl_config.useA85 = 0  # spelling each JPEG in ASCII takes longer than all the re
 
 MARGIN, GAP = 36, 10
 WIDTH, HEIGHT = A4[0] - 2 * MARGIN, A4[1] - 2 * MARGIN
-PHOTO_WIDTH, MAP_WIDTH = 225, 76
+PHOTO_WIDTH, MAP_WIDTH = 205, 84
 CARD_WIDTH = WIDTH - PHOTO_WIDTH - GAP
 _RULE, _BAR = HexColor("#c5cad1"), HexColor("#4a82c8")
 _BODY = ParagraphStyle("body", fontName="Helvetica", fontSize=8.5, leading=11)
@@ -50,7 +50,7 @@ def render(report: Report) -> bytes:
     canvas.setTitle(printable(report.file or "Cervical photograph report"))
     canvas.setCreator(f"cervix-models {report.version}")
     frame = Frame(MARGIN, MARGIN, WIDTH, HEIGHT, 0, 0, 0, 0)
-    frame.addFromList([KeepInFrame(WIDTH, HEIGHT, story, mode="shrink")], canvas)
+    frame.addFromList([KeepInFrame(WIDTH, HEIGHT, story, mode="shrink", hAlign="CENTER")], canvas)
     canvas.save()
     return stream.getvalue()
 
@@ -79,9 +79,13 @@ def _photos(report: Report, drawn: dict[str, Picture]) -> list[Flowable]:
     if "photo" not in drawn:
         return []
     shown = outlines(report)
-    column = [_Photo(drawn["photo"], PHOTO_WIDTH, shown), Spacer(0, 4), *map(_Key, shown)]
+    column = [_Photo(drawn["photo"], PHOTO_WIDTH, 300, shown), Spacer(0, 4), *map(_Key, shown)]
     if "before" in drawn:
-        column += [Spacer(0, 8), _Photo(drawn["before"], PHOTO_WIDTH), _text("Before acetic acid (not read)", _SMALL)]
+        column += [
+            Spacer(0, 8),
+            _text("Before acetic acid (not read)", _BODY),
+            _Photo(drawn["before"], PHOTO_WIDTH, 300),
+        ]
     return column
 
 
@@ -94,7 +98,7 @@ def _card(card: Card, drawn: dict[str, Picture]) -> Table:
         words.append(_columns(bars, [widths[0] - 120, 84, 26]))
     words += [_text(line, _BODY) for line in card.lines]
     words += [_text(item, _ITEM, "[  ]") for item in card.checklist]
-    cells = [words, [_Photo(picture, MAP_WIDTH), _text(card.map_key, _SMALL)]] if picture else [words]
+    cells = [words, [_Photo(picture, MAP_WIDTH, 62), _text(card.map_key, _SMALL)]] if picture else [words]
     return _columns([cells], widths, ("BOX", 0.5, _RULE), padding=5)
 
 
@@ -107,7 +111,7 @@ def _stroke(canvas: Canvas, outline: Outline, rings: list[Ring]) -> None:
         if len(rest) > 1:
             path.close()
     canvas.setLineJoin(1)
-    for colour, width, dashes in ((black, 1.8, ()), (HexColor(outline.colour), 1, outline.dashes)):
+    for colour, width, dashes in ((black, 1.9, ()), (HexColor(outline.colour), 1.3, outline.dashes)):
         canvas.setStrokeColor(colour)
         canvas.setLineWidth(width)
         canvas.setDash([length / 2 for length in dashes])
@@ -115,9 +119,9 @@ def _stroke(canvas: Canvas, outline: Outline, rings: list[Ring]) -> None:
 
 
 class _Photo(Flowable):
-    def __init__(self, picture: Picture, width: float, shown: list[Outline] | None = None) -> None:
+    def __init__(self, picture: Picture, width: float, height: float, shown: list[Outline] | None = None) -> None:
         super().__init__()
-        scale = min(width / picture.width, 1.34 * width / picture.height)
+        scale = min(width / picture.width, height / picture.height)
         self.picture, self.shown = picture, shown or []
         self.width, self.height = scale * picture.width, scale * picture.height
 

@@ -1,6 +1,7 @@
 """The pictures and outlines of a report, shared by the page and the PDF."""
 
 import io
+from base64 import b64encode
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,8 @@ from PIL import Image, ImageFilter, ImageOps
 from cervix_models import preprocessing, sharpness
 from cervix_models.report.types import Evidence, Report, Ring
 
-PHOTO_SIDE, BEFORE_SIDE, MAP_SIDE = 800, 480, 200
-BYTES_PER_PIXEL = 0.16  # keeps the answer to one upload under 400 kB, however noisy the photograph
+PHOTO_SIDE, BEFORE_SIDE, MAP_SIDE = 800, 400, 200
+BYTES_PER_PIXEL = 0.13  # keeps the answer to one upload under 400 kB, however noisy the photograph
 BLURRED, SHARP = -7.0, 0.0  # on the scale of `sharpness.fine_detail`
 _LIGHT_YELLOW, _DARK_BLUE = (255, 236, 70), (10, 30, 130)
 
@@ -20,6 +21,10 @@ class Picture:
     jpeg: bytes
     width: int
     height: int
+
+    @property
+    def source(self) -> str:
+        return f"data:image/jpeg;base64,{b64encode(self.jpeg).decode()}"
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,10 @@ def pictures(report: Report) -> dict[str, Picture]:
     evidence = report.evidence
     if evidence is None:
         return {}
-    found = {"photo": _encode(evidence.image, PHOTO_SIDE)}
+    found = {"photo": encode(evidence.image, PHOTO_SIDE)}
     if evidence.before is not None:
-        found["before"] = _encode(evidence.before, BEFORE_SIDE)
-    return found | {name: _encode(image, MAP_SIDE) for name, image in _maps(evidence).items()}
+        found["before"] = encode(evidence.before, BEFORE_SIDE)
+    return found | {name: encode(image, MAP_SIDE) for name, image in _maps(evidence).items()}
 
 
 def outlines(report: Report) -> list[Outline]:
@@ -85,12 +90,13 @@ def _tint(grey: Image.Image, values: np.ndarray) -> Image.Image:
     return Image.fromarray((np.asarray(grey)[..., None] * (1 - strength) + colour * strength).astype(np.uint8))
 
 
-def _encode(image: Image.Image, side: int) -> Picture:
+def encode(image: Image.Image, side: int) -> Picture:
+    """A small JPEG without metadata."""
     if max(image.size) > side:
         image = ImageOps.contain(image, (side, side), Image.Resampling.BILINEAR)
     for quality in (85, 70, 50, 25, 10):
         stream = io.BytesIO()
         image.save(stream, "JPEG", quality=quality, comment=b"")
-        if stream.tell() <= max(BYTES_PER_PIXEL * side * side, 10_000):
+        if stream.tell() <= max(BYTES_PER_PIXEL * side * side, 7_000):
             break
     return Picture(stream.getvalue(), *image.size)

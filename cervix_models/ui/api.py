@@ -1,0 +1,105 @@
+"""The `/report` endpoint for gradio_client.
+
+Gradio's own upload route files a photograph under a hash of its content, and its queue opens any path or URL that
+looks like a file. So uploads are held here under single-use tickets, and the queue only ever sees a ticket.
+"""
+
+import asyncio
+import json
+import secrets
+import time
+from typing import Any
+
+import gradio as gr
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StrictBool, ValidationError
+from starlette.datastructures import UploadFile
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cervix_models.errors import CervixError
+from cervix_models.ui.desk import Desk, QueueFull
+
+KEPT_SECONDS = 240  # with the sweep's interval, under the five minutes that the page promises
+SWEEP_SECONDS = 30
+MOST_UPLOADS = 128
+UPLOADS_ONLY = "Upload the photograph, as handle_file('photo.jpg') does. URLs and paths on the server are not read."
+
+
+class _Uploaded(BaseModel):
+    path: str
+
+
+class _Call(BaseModel):
+    data: tuple[_Uploaded, StrictBool | None]
+    session_hash: str = Field(min_length=10)  # whoever knows it can collect the answer
+
+
+class Api:
+    def __init__(self, desk: Desk, blocks: gr.Blocks) -> None:
+        self._desk, self._blocks = desk, blocks
+        self._uploads: dict[str, tuple[UploadFile, float]] = {}
+        self._sessions: dict[str, float] = {}
+        self.router = APIRouter()
+        self.router.post("/gradio_api/upload")(self._upload)
+        with blocks:
+            gr.api(self.report, api_name="report", concurrency_limit=None)  # the desk sets the limit
+
+    async def report(self, photo: gr.FileData, acetic: bool | None = None) -> dict:
+        """Report on a photograph. `acetic` says that acetic acid was applied a minute or more earlier."""
+        if photo not in self._uploads:
+            raise gr.Error(UPLOADS_ONLY, print_exception=False)
+        upload, _ = self._uploads.pop(photo)  # type: ignore[call-overload]
+        try:
+            return await self._desk.run(lambda: self._desk.read([upload], acetic).to_dict())
+        except QueueFull as error:
+            raise gr.Error(str(error), print_exception=False) from None
+        finally:
+            upload.file.close()
+
+    def guard(self, app: ASGIApp) -> ASGIApp:
+        """Middleware that rebuilds each call to the queue from a ticket and an answer, and nothing else."""
+
+        async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+            if scope.get("path") != "/gradio_api/queue/join":
+                return await app(scope, receive, send)
+            try:
+                call = _Call.model_validate_json(await Request(scope, receive).body())
+            except ValidationError:
+                usage = f"Send a photograph, and true, false or null for `acetic`. {UPLOADS_ONLY}"
+                return await JSONResponse({"detail": usage}, 400)(scope, receive, send)
+            self._sessions[call.session_hash] = time.monotonic()
+            body = {"data": [call.data[0].path, call.data[1]], "fn_index": 0, "session_hash": call.session_hash}
+
+            async def rebuilt() -> Message:
+                return {"type": "http.request", "body": json.dumps(body).encode()}
+
+            return await app(scope, rebuilt, send)
+
+        return guarded
+
+    async def sweep(self) -> None:
+        """Drop uploads that no call used, and the answers that Gradio keeps for each session."""
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            oldest = time.monotonic() - KEPT_SECONDS
+            for ticket in [ticket for ticket, (_, came) in self._uploads.items() if came < oldest]:
+                self._uploads.pop(ticket)[0].file.close()
+            holder, queue = self._blocks.state_holder, self._blocks._queue
+            stores: list[dict[str, Any]] = [holder.session_data, holder.time_last_used, self._sessions]
+            stores += [queue.pending_messages_per_session, queue.pending_event_ids_session]
+            for session in [session for session, called in self._sessions.items() if called < oldest]:
+                for store in stores:
+                    store.pop(session, None)
+
+    async def _upload(self, request: Request) -> list[str]:
+        # Parsed here, since FastAPI would close the file as soon as this request ends.
+        upload = (await request.form(max_files=1, max_fields=0)).get("files")
+        if not isinstance(upload, UploadFile):
+            raise CervixError("Send the photograph as the form field `files`.")
+        if len(self._uploads) >= MOST_UPLOADS:
+            raise QueueFull
+        ticket = secrets.token_urlsafe()
+        self._uploads[ticket] = upload, time.monotonic()
+        return [ticket]

@@ -1,0 +1,79 @@
+"""The page, its routes and the API, put together behind the gate and served."""
+
+import asyncio
+import socket
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from threading import Thread
+
+import gradio as gr
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from PIL import Image
+from starlette.requests import ClientDisconnect
+
+from cervix_models.errors import CervixError
+from cervix_models.screening.screener import Screener
+from cervix_models.ui.api import Api
+from cervix_models.ui.desk import QUEUE_SIZE, Desk, QueueFull
+from cervix_models.ui.examples import Gallery, load_gallery
+from cervix_models.ui.gate import gate
+from cervix_models.ui.page import STATIC, appearance, build_page
+from cervix_models.ui.routes import page_routes
+
+
+def create_app(screener: Screener, examples: Path | None = None, queue_size: int = QUEUE_SIZE) -> FastAPI:
+    gallery = load_gallery(examples) if examples else Gallery()
+    desk, page = Desk(screener, queue_size), build_page(gallery)
+    api = Api(desk, page)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        sweeping = asyncio.create_task(api.sweep())
+        yield
+        sweeping.cancel()
+
+    app = FastAPI(lifespan=lifespan, exception_handlers={CervixError: _explain, ClientDisconnect: _explain})
+    app.include_router(page_routes(desk, gallery))
+    app.include_router(api.router)
+    app.mount("/screen/static", StaticFiles(directory=STATIC))
+    app.add_middleware(api.guard)
+    app.add_middleware(gate)
+    private = {"run_history": False, "enable_monitoring": False, "ssr_mode": False, "mcp_server": False, "pwa": False}
+    return gr.mount_gradio_app(app, page, "/", **private, **appearance())
+
+
+def serve(screener: Screener, host: str, port: int, examples: Path | None = None, open_browser: bool = False) -> None:
+    """Serve until interrupted."""
+    app = create_app(screener, examples)
+    screener(Image.new("RGB", (640, 480), "pink"))  # so that the first visitor does not wait for the networks to open
+    with listen(host, port) as listener:
+        name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        address = f"http://{name}:{listener.getsockname()[1]}"
+        print(f"Running on {address} (press Ctrl+C to stop)", flush=True)
+        if open_browser:
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        web_server(app).run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise CervixError(f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host.") from error
+    # asyncio sets this only on sockets that it made. Without it each small answer can wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def web_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3)
+    return uvicorn.Server(config)
+
+
+async def _explain(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 503 if isinstance(error, QueueFull) else 400)

@@ -1,0 +1,143 @@
+// The live focus guide. One frame is on its way at a time, so a slow server drops frames and never lags behind.
+
+import { ask, isShown, pause, Question, Result } from "./common.js";
+
+const GUIDE_SIDE = 640;
+const SHORTEST_FRAME_MS = 66;
+const RECENT_SECONDS = 5;
+const FOUND = 0.25; // the detector's confidence from which its box is drawn
+const REAR_CAMERA = { video: { facingMode: "environment", width: { ideal: 1920 }, height: { ideal: 1440 } } };
+
+function draw(source, side = Infinity, canvas = document.createElement("canvas")) {
+  const [width, height] = [source.videoWidth ?? source.width, source.videoHeight ?? source.height];
+  const scale = Math.min(1, side / Math.max(width, height));
+  Object.assign(canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
+  const pen = canvas.getContext("2d");
+  pen.imageSmoothingQuality = "high";
+  pen.drawImage(source, 0, 0, canvas.width, canvas.height);
+  return canvas;
+}
+
+// Not toBlob, which waits for the browser to be idle.
+function jpeg(canvas, name) {
+  const bytes = Uint8Array.from(atob(canvas.toDataURL("image/jpeg", 0.92).split(",")[1]), (c) => c.charCodeAt(0));
+  return new File([bytes], name);
+}
+
+/** The best frame of each of the last few seconds. */
+class Recent {
+  #bySecond = new Map();
+
+  add(frame, { cervix, quality, faults }) {
+    const rank = 4 * (cervix.confidence >= FOUND) + 2 * !faults.length - quality.blur_probability;
+    const now = Math.floor(performance.now() / 1000);
+    if (rank >= (this.#bySecond.get(now)?.rank ?? -Infinity)) this.#bySecond.set(now, { frame, rank });
+    for (const second of this.#bySecond.keys()) if (second <= now - RECENT_SECONDS) this.#bySecond.delete(second);
+  }
+
+  get best() {
+    return [...this.#bySecond.values()].reduce((best, next) => (next.rank >= best.rank ? next : best)).frame;
+  }
+}
+
+export function start(tab) {
+  const find = (selector) => tab.querySelector(selector);
+  const [video, box, use] = [find("video"), find(".cx-box"), find(".cx-use")];
+  const result = new Result(tab);
+  const question = new Question(tab, report);
+  let running = new AbortController();
+  let photo = null;
+
+  function report() {
+    if (photo) result.show([["photo", photo], ["acetic", question.use()]], question.form);
+  }
+
+  function setLive(live) {
+    find(".cx-start").hidden = live;
+    find(".cx-stop").hidden = find(".cx-live").hidden = !live;
+    use.disabled = box.hidden = true;
+    use.onclick = null;
+    use.firstChild.width = 0;
+  }
+
+  function gauge(name, share) {
+    const meter = find(`meter[name=${name}]`);
+    meter.value = share;
+    meter.nextSibling.value = `${Math.round(100 * share)}%`;
+  }
+
+  function show({ cervix, quality, faults }) {
+    const [x0, y0, x1, y1] = cervix.box;
+    box.hidden = cervix.confidence < FOUND;
+    box.style.inset = [y0, 1 - x1, 1 - y1, x0].map((share) => `${100 * share}%`).join(" ");
+    box.classList.toggle("cx-faulty", faults.length > 0);
+    gauge("sharpness", 1 - quality.blur_probability);
+    gauge("glare", quality.glare_fraction);
+    const advice = box.hidden ? "Point the camera at the cervix." : (faults[0]?.message ?? "Sharp and well lit.");
+    if (find(".cx-advice").textContent !== advice) find(".cx-advice").textContent = advice;
+  }
+
+  async function guide(signal) {
+    const recent = new Recent();
+    while (!signal.aborted && isShown(tab) && !document.hidden && video.srcObject.active) {
+      const frame = draw(video);
+      const asked = ask("focus", [["photo", jpeg(draw(frame, GUIDE_SIDE), "frame.jpg")]], signal);
+      const soonest = pause(SHORTEST_FRAME_MS);
+      try {
+        const focus = await asked;
+        signal.throwIfAborted();
+        show(focus);
+        recent.add(frame, focus);
+        offer(recent.best);
+      } catch (error) {
+        if (!error.busy) throw error;
+        box.hidden = true;
+        find(".cx-advice").textContent = error.message;
+        await pause(500);
+      }
+      await soonest;
+    }
+  }
+
+  function offer(frame) {
+    draw(frame, 128, use.firstChild);
+    use.disabled = false;
+    use.onclick = () => {
+      stop();
+      photo = jpeg(frame, "camera.jpg");
+      report();
+    };
+  }
+
+  function stop() {
+    running.abort();
+    setLive(false);
+  }
+
+  async function film() {
+    photo = null;
+    question.renew();
+    result.clear();
+    if (!navigator.mediaDevices) return result.clear("Browsers allow the live camera only over HTTPS or on localhost.");
+    const { signal } = (running = new AbortController());
+    setLive(true);
+    let stream;
+    try {
+      stream = await navigator.mediaDevices.getUserMedia(REAR_CAMERA);
+      signal.throwIfAborted();
+      video.srcObject = stream;
+      await video.play();
+      await guide(signal);
+    } catch (error) {
+      const fix = stream ? error.message : "Connect a camera, and allow this page to use it.";
+      if (!signal.aborted) result.clear(`The camera guide stopped. ${fix}`);
+    } finally {
+      stream?.getTracks().forEach((track) => track.stop());
+      if (!signal.aborted) stop();
+    }
+  }
+
+  find(".cx-start").onclick = film;
+  find(".cx-stop").onclick = stop;
+  tab.dataset.ready = "";
+}
