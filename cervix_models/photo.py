@@ -226,7 +226,7 @@ def _decode_dicom(data: bytes) -> Photo:
         raise _refusal("unsupported")
     dicom = pydicom.dcmread(io.BytesIO(data))
     if "Rows" not in dicom:
-        raise _refusal("not_a_picture")
+        raise _refusal("not_a_picture" if "SOPClassUID" in dicom else "damaged")
     _check_size((dicom.Columns, dicom.Rows))
     if dicom.PhotometricInterpretation.startswith("MONOCHROME"):
         raise _refusal("greyscale")

@@ -87,7 +87,7 @@ def _columns(table: Table) -> dict[str, int]:
         if name is None or (squash(name) != squash(heading) and squash(name) in proper):
             name = heading
         if name in columns and name in PARSERS:
-            problem = f'this and "{table.header[columns[name]]}" could both be {name}. Rename one of them.'
+            problem = f"this and {table.header[columns[name]]!r} could both be {name}. Rename one of them."
             raise table.error(table.header_row, position, problem)
         if name:
             columns[f"{name} ({position + 1})" if name in columns else name] = position
@@ -107,7 +107,7 @@ def _parse_row(table: Table, number: int, columns: dict[str, int], parsers: dict
             row[name] = parsers.get(name, str)(text)
         except ValueError as advice:
             way_out = "remove the row" if name == "file_name" else "leave the cell empty"
-            raise table.error(number, position, f'"{text}" cannot be used. {advice}, or {way_out}.') from None
+            raise table.error(number, position, f"{text!r} cannot be used. {advice}, or {way_out}.") from None
     if "file_name" not in row:
         raise table.error(number, columns["file_name"], "there is no file name. Add it, or remove the row.")
     for box, edges in BOXES.items():

@@ -1,0 +1,131 @@
+"""Screening on Dask workers. They are sent each file's bytes, and the models too if those are a local folder."""
+
+import threading
+import uuid
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
+from distributed.client import FutureCancelledError
+
+from cervix_models import __version__
+from cervix_models.batch.results import Request, Result, render
+from cervix_models.errors import CervixError
+from cervix_models.photo import PhotoError, read_file
+from cervix_models.report.types import Reason
+from cervix_models.screening.decisions import refusal
+from cervix_models.screening.screener import Screener
+from cervix_models.screening.sessions import one_core_each
+from cervix_models.screening.stages import FOLDERS
+
+WAIT_FOR_WORKERS = 60  # seconds
+
+_CRASHED = Reason("worker_crashed", "Several workers stopped while reading this file. Run the batch again to retry it.")
+
+
+@dataclass(frozen=True, repr=False)  # Dask logs the arguments of a task that fails
+class _Job:
+    name: str
+    data: bytes
+    request: Request
+
+
+class _Models(WorkerPlugin):
+    """One run's models on a worker. Dask also hands this to workers that join or restart later."""
+
+    def __init__(self, source: str | None, hashes: Mapping[str, str]) -> None:
+        self.name = f"cervix-{uuid.uuid4().hex}"
+        self.source, self.expected = source, (__version__, dict(hashes))
+        self.files = _model_files(Path(source)) if source and Path(source).is_dir() else {}
+
+    def setup(self, worker: Worker) -> None:
+        self._scratch = TemporaryDirectory(dir=worker.local_directory)
+        self._loading = threading.Lock()
+        self._screener: Screener | None = None
+
+    def teardown(self, worker: Worker) -> None:
+        self._scratch.cleanup()
+
+    def screener(self) -> Screener:
+        # Loaded by the first task: `setup` runs on the event loop, which must keep answering the scheduler.
+        with self._loading:
+            self._screener = self._screener or self._load()
+            return self._screener
+
+    def _load(self) -> Screener:
+        for name, content in self.files.items():
+            Path(self._scratch.name, name).parent.mkdir(exist_ok=True)
+            Path(self._scratch.name, name).write_bytes(content)
+        screener = Screener.from_pretrained(self._scratch.name if self.files else self.source)
+        if (__version__, dict(screener.hashes)) != self.expected:
+            raise CervixError("A worker has other models than this machine. Install the same cervix-models on all.")
+        return screener
+
+
+def _model_files(folder: Path) -> dict[str, bytes]:
+    paths = (path for name in FOLDERS.values() for path in folder.glob(f"{name}/*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _screen_on_worker(plugin: str, job: _Job) -> Result:
+    one_core_each()
+    models: Any = get_worker().plugins[plugin]
+    report = models.screener()(job.data, acetic=job.request.acetic)
+    return render(replace(report, file=job.name), job.request.pdf)
+
+
+def screen_on_cluster(
+    address: str, source: str | None, screener: Screener, request: Request, paths: Iterable[str]
+) -> Iterator[Result]:
+    """Results in input order. `screener` was loaded from `source`, and the workers' models must equal its."""
+    with _connect(address) as client:
+        models = _Models(source, screener.hashes)
+        client.register_plugin(models)
+
+        def submit(path: str) -> Future | None:
+            try:
+                # Inside the task, not scattered: the scheduler can then rerun it when a worker dies.
+                return client.submit(_screen_on_worker, models.name, _Job(path, read_file(path), request), pure=False)
+            except PhotoError:
+                return None
+
+        def collect(path: str, future: Future | None) -> Result:
+            try:
+                return future.result() if future else render(screener(path, acetic=request.acetic), request.pdf)
+            except KilledWorker:
+                return render(replace(refusal("error", [_CRASHED], request.acetic), file=path), request.pdf)
+
+        pending: deque[tuple[str, Future | None]] = deque()
+        try:
+            for count, path in enumerate(paths):
+                if count % 100 == 0:  # workers come and go
+                    ahead = 2 * sum(client.nthreads().values()) + 4
+                pending.append((path, submit(path)))
+                while len(pending) > ahead:
+                    yield collect(*pending.popleft())
+            while pending:
+                yield collect(*pending.popleft())
+        except FutureCancelledError as error:
+            raise CervixError(f"Lost the scheduler at {address}. Run the command again once it is back.") from error
+        finally:
+            with suppress(Exception):  # the scheduler may be gone, and that is the error to show
+                client.cancel([future for _, future in pending if future])
+                client.unregister_worker_plugin(models.name)
+
+
+def _connect(address: str) -> Client:
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError, RuntimeError, TypeError) as error:
+        raise CervixError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    try:
+        client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
+    except TimeoutError as error:
+        client.close()
+        raise CervixError(f"The scheduler has no workers. Start one with: dask worker {address}") from error
+    return client

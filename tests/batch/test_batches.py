@@ -1,0 +1,125 @@
+import csv
+import json
+import os
+import signal
+import sys
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from tests.support import drawing
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals, limits and file names")
+
+
+def test_a_folder_becomes_csv_json_lines_and_pdfs(cervix, photos, written):
+    names = photos(3)  # all called 0.jpg
+    status, out, err = cervix("in", "--out", "out", "--pdf")
+    assert (status, out) == (0, "")
+    assert "3/3" in err
+    assert [report["file"] for report in written()] == names
+    with Path("out/reports.csv").open(encoding="utf-8-sig") as file:
+        pdfs = {Path("out", row["pdf"]) for row in csv.DictReader(file)}
+    assert len(pdfs) == 3
+    assert pdfs == set(Path("out/pdf").iterdir())
+    assert list(map(json.loads, cervix("in", "--out", "out", "--json")[1].splitlines())) == written()
+
+
+@linux_only
+def test_any_file_name_stays_text(cervix, written):
+    names = ["=1+1.jpg", "two\nlines.jpg", "шейка.jpg", os.fsdecode(b"\xff.jpg")]
+    for name in names:
+        drawing().save(name)
+    assert cervix(*names, "--out", "out", "--pdf")[0] == 0
+    assert [report["file"] for report in written()] == names
+    assert "\n'=1+1.jpg," in Path("out/reports.csv").read_text(encoding="utf-8-sig")
+
+
+def test_a_second_run_does_only_what_has_changed(cervix, photos, written, tmp_path, monkeypatch):
+    names = photos(3)
+    Path("in/mended.jpg").touch()
+    Path("in/removed.jpg").touch()
+    assert cervix("in", "--out", "out")[0] == 1
+    before = written()
+    Path("in/removed.jpg").unlink()
+    for name in (names[1], "in/mended.jpg", "in/new.jpg"):
+        drawing(seed=99).save(name)
+    monkeypatch.setenv("SCRIPTED_LOG", "log")
+    assert cervix(str(tmp_path / "in"), "--out", "out")[0] == 0
+    assert len(Path("log").read_text().split()) == 3 * 2  # the scripted stage is also the detector
+    assert [Path(report["file"]).name for report in written()] == ["0.jpg"] * 3 + ["mended.jpg", "new.jpg"]
+    assert [written()[index]["via"] == before[index]["via"] for index in range(3)] == [True, False, True]
+    cervix("in", "--out", "out", "--pdf")
+    assert len(list(Path("out/pdf").iterdir())) == len(written()) == 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["in", "--acetic"], "--acetic"), (["in", "--models", "models"], "models"), (["in/0"], "folders")],
+)
+def test_different_batches_are_never_mixed(cervix, photos, written, other_models, arguments, cause):
+    photos(2)
+    cervix("in", "--out", "out")
+    before = written()
+    status, _, err = cervix(*arguments, "--out", "out")
+    assert (status, written()) == (2, before)
+    assert cause in err
+
+
+def test_reports_from_elsewhere_are_not_overwritten(cervix, photos):
+    photos(1)
+    Path("reports.csv").write_text("mine")
+    assert cervix("in", "--out", ".")[0] == 2
+    assert Path("reports.csv").read_text() == "mine"
+
+
+@linux_only
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
+def test_a_stopped_batch_resumes_with_no_row_lost_or_doubled(cervix, photos, written, processes, stop):
+    photos(60)
+    # A shell that runs the tests in the background makes its children ignore Ctrl-C.
+    run = processes.report("in", "--out", "out", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    processes.wait_until(lambda: processes.screened_by(run) > 50)
+    run.send_signal(signal.SIGSTOP)
+    assert "Another run" in cervix("in", "--out", "out")[2]
+    run.send_signal(signal.Signals[stop])
+    run.send_signal(signal.SIGCONT)
+    assert "Traceback" not in run.communicate()[1]
+    assert not Path("out/reports.csv").exists()
+    assert all(json.loads(line) for line in Path("out/reports.jsonl").read_text().splitlines())
+    again = processes.report("in", "--out", "out")
+    assert again.wait() == 0
+    assert 0 < processes.screened_by(again) < 2 * 60
+    cervix("in", "--out", "whole")
+    assert written() == written("whole")
+    assert {path.name for path in Path("out").iterdir()} == {"journal.sqlite", "reports.csv", "reports.jsonl"}
+
+
+@linux_only
+def test_a_full_disk_leaves_nothing_half_written(cervix, photos, written, processes):
+    import resource
+
+    names = photos(30)
+    run = processes.report(
+        "in", "--out", "out", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (150_000,) * 2)
+    )
+    assert "Free some space" in run.communicate()[1]
+    assert run.returncode == 2
+    assert all(json.loads(line) for line in Path("out/reports.jsonl").read_text().splitlines())
+    assert cervix("in", "--out", "out")[0] == 0
+    assert [report["file"] for report in written()] == names
+
+
+def test_memory_holds_names_but_not_reports(cervix, photos):
+    def peak(count):
+        photos(count)
+        tracemalloc.start()
+        cervix("in", "--out", f"out{count}")
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(2)  # imports
+    few = peak(30)
+    assert peak(230) - few < 200 * 2500

@@ -1,0 +1,71 @@
+import json
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+distributed = pytest.importorskip("distributed")
+
+WORKER = """
+import asyncio, sys
+from distributed import Worker
+
+async def work():
+    async with Worker(sys.argv[1], host="127.0.0.1", nthreads=1, local_directory=".", dashboard=False,
+                      dashboard_address="127.0.0.1:0", preload=["tests.batch.scripted"]) as worker:
+        await worker.finished()
+
+asyncio.run(work())
+"""
+
+
+@pytest.fixture
+def cluster():
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        yield cluster
+
+
+def test_a_killed_worker_costs_no_row(cervix, photos, written, processes, other_models, cluster, tmp_path, monkeypatch):
+    photos(40)
+    Path("in/empty.jpg").touch()
+    # Neither the photographs nor the models can be found from the workers' folder.
+    (tmp_path / "far").mkdir()
+    address = cluster.scheduler_address
+    workers = [processes.start("-c", WORKER, address, cwd=tmp_path / "far", stderr=subprocess.DEVNULL) for _ in "ab"]
+    processes.wait_until(lambda: len(cluster.scheduler.workers) == 2)
+    arguments = ["in", "missing.jpg", "--acetic", "--models", other_models]
+    run = processes.report(*arguments, "--out", "out", "--scheduler", address)
+    processes.wait_until(lambda: processes.screened_by(workers[0]) > 8 or run.poll() is not None)
+    workers[0].kill()
+    assert "40 read" in run.communicate(timeout=120)[1]
+    assert processes.screened_by(run) == 0 < processes.screened_by(workers[1])
+    cervix(*arguments, "--out", "local")
+    assert written() == written("local")
+    assert written()[0]["models"]["via"] == "adapted"
+    assert not [name for name in cluster.scheduler.worker_plugins if name.startswith("cervix")]
+
+    status, out, _ = cervix("in/0/0.jpg", "--json", "--scheduler", address)
+    assert (status, json.loads(out)["models"]["via"]) == (0, "scripted")
+
+    monkeypatch.setattr("cervix_models.batch.cluster.__version__", "0.0")
+    status, _, err = cervix("in", "--scheduler", address)
+    assert status == 2
+    assert "Install the same" in err
+
+
+def test_a_cluster_without_workers_says_so(cervix, photos, cluster, monkeypatch):
+    monkeypatch.setattr("cervix_models.batch.cluster.WAIT_FOR_WORKERS", 0.2)
+    status, _, err = cervix(*photos(1), "--scheduler", cluster.scheduler_address)
+    assert status == 2
+    assert "dask worker" in err
+
+
+def test_a_scheduler_that_does_not_answer_says_so(cervix, photos):
+    import dask
+
+    with socket.socket() as unused, dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
+        unused.bind(("127.0.0.1", 0))
+        status, _, err = cervix(*photos(1), "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+    assert status == 2
+    assert "Cannot reach" in err
