@@ -109,8 +109,8 @@ class Evidence:
 
     image: Image.Image  # upright sRGB without metadata
     region: Box | None = None  # the part of the image that the networks saw, and that the maps cover
-    type_map: np.ndarray | None = None  # 16 x 16: each patch's push towards (+) or away from (-) the type given
-    via_map: np.ndarray | None = None  # 16 x 16: each patch's push towards abnormal (+) or normal (-)
+    type_map: np.ndarray | None = None  # a small grid: each patch's push towards (+) or away from (-) the type given
+    via_map: np.ndarray | None = None  # a small grid: each patch's push towards abnormal (+) or normal (-)
     camera_distances: dict[str, float] | None = None  # to every known camera; up to 1 is familiar
     before: Image.Image | None = None  # the same cervix before acetic acid
 

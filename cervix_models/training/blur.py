@@ -4,8 +4,11 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from cervix_models.training.augment import Rng, log_uniform
+from cervix_models.photo import Photo
+from cervix_models.preprocessing import Box
+from cervix_models.training.augment import Rng, log_uniform, resense
 
 # Fourier scores between the two mix smooth, sharp cervices with soft ones, so they teach neither class.
 BLURRY_BELOW = -6.3
@@ -65,3 +68,8 @@ def blur(pixels: np.ndarray, cervix_width: float, rng: Rng, kernels: list[Kernel
     light[245:] *= np.linspace(1, log_uniform(rng, 1, 3), 11)
     spread = cv2.filter2D(cv2.LUT(pixels, light), -1, (kernel / kernel.sum()).astype(np.float32))
     return (255 * np.sqrt(spread.clip(0, 1))).round().astype(np.uint8)
+
+
+def blurred_photo(photo: Photo, box: Box, rng: Rng, kernels: list[Kernel]) -> Photo:
+    width = np.sqrt((box[2] - box[0]) * photo.image.width * (box[3] - box[1]) * photo.image.height)
+    return Photo(Image.fromarray(resense(blur(np.asarray(photo.image), width, rng, kernels), rng)), photo.size)

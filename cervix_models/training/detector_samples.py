@@ -25,13 +25,13 @@ class DetectorSamples:
         self.scores = np.array([fft_score(crop(image, tuple(box), size, margin)) for image, box in pairs])
         widths = np.array([np.sqrt(np.prod((box[2:] - box[:2]) * image.size)) for image, box in pairs])
         # Small sources are drawn more often than their share, or one camera would be all that is learnt.
-        weight = rows.groupby("source").source.transform("size").to_numpy() ** -0.6
+        weight = rows.groupby("source").source.transform("size").to_numpy() ** -0.4
         decisive = (widths >= FEWEST_PIXELS) & ((self.scores < BLURRY_BELOW) | (self.scores > CLEAR_ABOVE))
         self.frame_odds = weight / weight.sum()
         self.crop_odds = weight * decisive / (weight * decisive).sum()
 
     def draw(self, rng: Rng) -> Sample:
-        close = rng.random() < 0.42
+        close = rng.random() < 0.36
         index = rng.choice(len(self.images), p=self.crop_odds if close else self.frame_odds)
         window = self._close_window(self.boxes[index], rng) if close else self._wide_window(self.boxes[index], rng)
         pixels, box = self._view(self.images[index], self.boxes[index], window, rng)
@@ -61,10 +61,10 @@ class DetectorSamples:
     def _wide_window(box: np.ndarray, rng: Rng) -> np.ndarray:
         frame = np.array([0.0, 0.0, 1.0, 1.0])
         kind = rng.random()
-        if kind < 0.2:  # a screenshot: borders on two or four sides
+        if kind < 0.15:  # a screenshot: borders on two or four sides
             reach = rng.uniform(0, 0.45, 2) * rng.permutation([1, rng.random() < 0.5])
             return frame + np.r_[-reach, reach] * rng.uniform(0.5, 1.3, 4)
-        zoom = rng.uniform(0, 1.1) if kind < 0.6 else 0.0
+        zoom = rng.uniform(0, 1.1) if kind < 0.5 else 0.0
         return (frame + (box - frame) * zoom + rng.normal(0, 0.03, 4)).clip(0, 1)
 
     def _view(self, image: Image.Image, box: np.ndarray, window: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,41 @@
+"""Fitting probabilities and thresholds to held-out predictions."""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
+
+MISSED_ABNORMAL = 0.06  # aimed for on held-out women, so that new ones stay under 10%
+INDETERMINATE = 0.20  # likewise, for 25%
+
+
+def woman_weights(patients: pd.Series) -> np.ndarray:
+    """Each woman counts once, however many photographs she has."""
+    return 1 / patients.map(patients.value_counts()).to_numpy(float)
+
+
+def weighted_quantile(values: np.ndarray, share: float, weights: np.ndarray) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
+
+
+def fit_platt(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:
+    """The slope and offset that turn logits into probabilities. Mild shrinkage keeps a clean split finite."""
+    fit = LogisticRegression(C=3).fit(logits[:, None], truth, weights)
+    return float(fit.coef_[0, 0]), float(fit.intercept_[0])
+
+
+def fit_temperature(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The factor on the logits with the least log loss."""
+
+    def log_loss(slope: float) -> float:
+        return -np.average(log_softmax(slope * logits, 1)[np.arange(len(labels)), labels], weights=weights)
+
+    return float(minimize_scalar(log_loss, bounds=(0.1, 5)).x)
+
+
+def via_thresholds(scores: np.ndarray, abnormal: np.ndarray, weights: np.ndarray) -> dict[str, float]:
+    """Negative only below nearly every abnormal score; then as much abstention as is allowed; never across 0.5."""
+    negative = min(weighted_quantile(scores[abnormal], MISSED_ABNORMAL, weights[abnormal]), 0.5)
+    decided = np.average(scores < negative, weights=weights) + INDETERMINATE
+    return {"negative": negative, "positive": max(weighted_quantile(scores, min(decided, 1), weights), 0.5)}

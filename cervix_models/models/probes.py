@@ -1,0 +1,71 @@
+"""Heads fitted in closed form on summaries of the encoder's tokens: the gate, the stain and the camera."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cervix_models.models.backbone import WIDTH, Features
+from cervix_models.models.heads import Outputs, unit_scale
+from cervix_models.screening.stages import STAINS
+
+
+class Gate(nn.Module):
+    """Two tests, since each fails alone: a classifier knows only the kinds of picture that it was shown, and distance
+    from known cervices lets other wet, pink tissue through.
+    """
+
+    CONTENT = 4 * WIDTH
+    COLOURS = 9
+    PROTOTYPES = 48
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cervix = nn.Linear(self.CONTENT, 1)
+        self.stain = nn.Linear(self.CONTENT + self.COLOURS, len(STAINS))
+        self.prototypes = nn.Buffer(torch.zeros(self.PROTOTYPES, self.CONTENT))
+
+    @staticmethod
+    def content(features: Features) -> Tensor:
+        depths = [unit_scale(tokens) for tokens in (features.middle, features.late)]
+        return torch.cat([part for tokens in depths for part in (tokens[:, 0], tokens[:, 1:].mean(1))], 1)
+
+    @staticmethod
+    def colours(features: Features) -> Tensor:
+        """What the encoder is made blind to, and a stain needs."""
+        values = features.pixels.float().flatten(1, 2) / 255
+        mean = values.mean(1)
+        spread = (values - mean[:, None]).abs().mean(1)
+        return torch.cat([mean, spread, mean / (mean.sum(1, keepdim=True) + 0.01)], 1)
+
+    def tests(self, content: Tensor) -> tuple[Tensor, Tensor]:
+        """The probability of a cervix, and the distance from the nearest kind of cervix seen in training."""
+        return self.cervix(content)[:, 0].sigmoid(), 1 - (functional.normalize(content) @ self.prototypes.T).amax(1)
+
+    def forward(self, features: Features) -> Outputs:
+        content = self.content(features)
+        probability, strangeness = self.tests(content)
+        return {
+            "cervix_probability": probability,
+            "strangeness": strangeness,
+            "stain_probabilities": self.stain(torch.cat([content, self.colours(features)], 1)).softmax(1),
+        }
+
+
+class DeviceHead(nn.Module):
+    """Each camera is a ball in a space where the differences between one camera's photographs have unit size."""
+
+    def __init__(self, cameras: int) -> None:
+        super().__init__()
+        self.origin = nn.Buffer(torch.zeros(WIDTH))
+        self.whitening = nn.Buffer(torch.zeros(WIDTH, WIDTH))
+        self.centres = nn.Buffer(torch.zeros(cameras, WIDTH))
+        self.radii = nn.Buffer(torch.ones(cameras))
+
+    @staticmethod
+    def style(features: Features) -> Tensor:
+        return features.early[:, 1:].mean(1)
+
+    def forward(self, features: Features) -> Outputs:
+        place = (self.style(features) - self.origin) @ self.whitening
+        distances = (place[:, None] - self.centres).square().sum(2).sqrt() / self.radii
+        return {"camera_distances": distances, "camera_features": place}

@@ -1,0 +1,32 @@
+"""One pass of an encoder over the cervix, read by every head that was trained on it."""
+
+import numpy as np
+
+from cervix_models.photo import Photo
+from cervix_models.preprocessing import Box, crop
+from cervix_models.screening.graph_cache import ensure_graphs, graph_path
+from cervix_models.screening.sessions import Graph
+from cervix_models.screening.stages import Numbers
+from cervix_models.store import ModelFolder
+
+
+class EncoderPass:
+    def __init__(self, encoder: ModelFolder, heads: list[ModelFolder]) -> None:
+        ensure_graphs([("backbone", encoder), *(("head", head) for head in heads)])
+        self.size, self.margin = encoder.config["image_size"], encoder.config["crop_margin"]
+        self.backbone = Graph(graph_path("backbone", encoder))
+        self.heads = [Graph(graph_path("head", head), parallel=False) for head in heads]
+
+    def __call__(self, photo: Photo, box: Box) -> Numbers:
+        return self.read(self.crop(photo, box))
+
+    def crop(self, photo: Photo, box: Box) -> np.ndarray:
+        return crop(photo.image, box, self.size, self.margin)
+
+    def features(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+        """The fields of `Features`, as a batch of one."""
+        return {"pixels": pixels[None], **self.backbone(pixels=pixels[None])}
+
+    def read(self, pixels: np.ndarray) -> Numbers:
+        features = self.features(pixels)
+        return {name: value[0] for head in self.heads for name, value in head(**features).items()}

@@ -1,0 +1,61 @@
+"""ONNX graphs kept by the hash of their weights, so that only the first start needs torch."""
+
+import hashlib
+import json
+import logging
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from cervix_models.errors import CervixError
+from cervix_models.store import ModelFolder
+
+Part = Literal["backbone", "head"]
+
+_DEFINITIONS = ("backbone", "heads", "probes", "parts", "graphs", "tracing")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("CERVIX_CACHE") or user_cache_path("cervix-models"))
+
+
+@cache
+def _definitions_hash() -> str:
+    models = Path(__file__).parents[1] / "models"
+    return hashlib.sha256(b"".join((models / f"{name}.py").read_bytes() for name in _DEFINITIONS)).hexdigest()[:8]
+
+
+def graph_path(part: Part, folder: ModelFolder) -> Path:
+    weights = folder.backbone_hash if part == "backbone" else folder.weights_hash
+    return cache_folder() / f"{part}-{weights}-{int(folder.config['image_size'])}-{_definitions_hash()}.onnx"
+
+
+def ensure_graphs(wanted: list[tuple[Part, ModelFolder]]) -> None:
+    def missing() -> list[list[str]]:
+        paths = {graph_path(part, folder): (part, folder) for part, folder in wanted}
+        return [
+            [part, str(folder.path), folder.stage, str(path)]
+            for path, (part, folder) in paths.items()
+            if not path.exists()
+        ]
+
+    if not missing():
+        return
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(cache_folder() / "building.lock"):
+        if jobs := missing():
+            logging.getLogger("cervix_models").warning("Preparing these models for this machine. It happens once.")
+            # -P keeps the working folder, which may be a stranger's, off the import path.
+            home = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r})"
+            program = f"{home}; from cervix_models.models.graphs import main; main()"
+            built = subprocess.run(
+                [sys.executable, "-P", "-c", program], input=json.dumps(jobs), text=True, capture_output=True
+            )
+            if built.returncode:
+                raise CervixError(built.stderr.strip().rpartition("\n")[2] or "Preparing the models was interrupted.")

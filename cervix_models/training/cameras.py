@@ -1,0 +1,83 @@
+"""Find camera groups without labels. Sources only balance the sample and, afterwards, name the groups."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
+from sklearn.metrics import silhouette_score
+from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import normalize
+
+from cervix_models.models.probes import DeviceHead
+from cervix_models.training.targets import via_class
+from cervix_models.training.workbench import Workbench, collect
+
+PER_SOURCE = 300
+COMPONENTS = 12
+SHRINKAGE = 0.3
+FAMILIAR = 0.95  # of a camera's held-out photographs fall inside its radius
+VALIDATING_WOMEN = 15
+NAMES = {
+    "mobileodt": "Phone colposcope (MobileODT)",
+    "iarc_via": "Colposcope (IARC)",
+    "iarc_colposcopy": "Colposcope (IARC)",
+    "jhpiego": "Scanned print (Jhpiego)",
+}
+
+
+def fit_cameras(bench: Workbench) -> None:
+    rows = bench.rows[(bench.rows.subset != "additional") & ~bench.rows.stage.isin(["iodine", "green"])]
+    held_out = rows[rows.split == "validation"]
+    rows = rows[rows.split == "train"].sample(frac=1, random_state=bench.seed).groupby("source").head(PER_SOURCE)
+    style, held_out_style = (collect(DeviceHead.style, bench.features(part)) for part in (rows, held_out))
+    origin, spread = style.mean(0), style.std(0)
+    standard = (style - origin) / spread
+    even = rows.groupby("source").cumcount().to_numpy() < rows.source.value_counts().min()
+    groups = _cluster(normalize(standard), even, bench.seed)
+
+    centres = pd.DataFrame(standard).groupby(groups).mean().to_numpy()
+    within = np.cov(standard - centres[groups], rowvar=False) + SHRINKAGE * np.eye(len(origin))
+    whitening = np.linalg.cholesky(np.linalg.inv(within))
+    centres, whitening = centres @ whitening, whitening / spread[:, None]
+    distances = cdist((held_out_style - origin) @ whitening, centres)
+    nearest, distance = distances.argmin(1), distances.min(1)
+    members = [nearest == group if (nearest == group).any() else nearest >= 0 for group in range(len(centres))]
+    radii = [camera_radius(distance[member]) for member in members]
+
+    head = DeviceHead(len(centres))
+    fitted = {"origin": origin, "whitening": whitening, "centres": centres, "radii": np.array(radii)}
+    head.load_state_dict({name: torch.tensor(value) for name, value in fitted.items()})
+    cameras = [_describe(rows[groups == group], held_out[nearest == group]) for group in range(len(centres))]
+    bench.save("device", head, {"cameras": _numbered(cameras)})
+
+
+def camera_radius(held_out_distances: np.ndarray) -> float:
+    return float(np.quantile(held_out_distances, FAMILIAR))
+
+
+def _cluster(points: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:
+    """Gaussian mixtures on the leading components; the silhouette picks how many groups."""
+    reduced = PCA(min(COMPONENTS, sample.sum() - 1), random_state=seed).fit(points[sample]).transform(points)
+    mixtures = (GaussianMixture(count, covariance_type="tied", n_init=20, random_state=seed) for count in range(2, 6))
+    candidates = [mixture.fit(reduced[sample]).predict(reduced) for mixture in mixtures]
+    best = max(candidates, key=lambda groups: silhouette_score(reduced[sample], groups[sample]))
+    return np.unique(best, return_inverse=True)[1]
+
+
+def _describe(members: pd.DataFrame, held_out: pd.DataFrame) -> dict[str, Any]:
+    """A camera is validated only by VIA-labelled held-out women, and only if hardly any other source looks like it."""
+    labelled = held_out[via_class(held_out) >= 0]
+    pure = members.source.isin(labelled.source).mean() >= 0.95
+    name = members.source.map(lambda source: NAMES.get(source, source)).mode()[0]
+    return {"name": name, "via_validated": bool(pure and labelled.patient.nunique() >= VALIDATING_WOMEN)}
+
+
+def _numbered(cameras: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    names = [camera["name"] for camera in cameras]
+    return [
+        camera | {"name": f"{name}, group {names[: index + 1].count(name)}"} if names.count(name) > 1 else camera
+        for index, (name, camera) in enumerate(zip(names, cameras, strict=True))
+    ]

@@ -1,0 +1,104 @@
+"""Augmented cervix crops with their masks, for training the encoder and its heads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+import torch
+from PIL import Image
+
+from cervix_models.preprocessing import Box, crop, widen
+from cervix_models.screening.stages import MASKS
+from cervix_models.training.augment import Rng, log_uniform, recolour, resense
+from cervix_models.training.data import photographs, read_mask
+from cervix_models.training.targets import training_targets
+
+CONTEXT = 0.2  # kept round the box, so that a turned crop has real pixels in its corners
+STORED_SIDE = 320
+OS_SPREAD = 0.035  # of the stored crop
+
+
+@dataclass(frozen=True)
+class StoredCrop:
+    pixels: np.ndarray
+    inner: np.ndarray  # the crop that the app would take, as fractions of `pixels`
+    masks: dict[str, np.ndarray]
+
+
+class Crops:
+    def __init__(self, rows: pd.DataFrame, boxes: list[Box], margin: float) -> None:
+        self.targets = training_targets(rows)
+        each = zip(rows.itertuples(), photographs(rows), boxes, self.targets.no_lesion, strict=True)
+        self.stored = [_store(row, photo.image, box, margin, no_lesion) for row, photo, box, no_lesion in each]
+
+    def batch(self, indices: np.ndarray, size: int, rng: Rng) -> dict[str, torch.Tensor]:
+        views = [_view(self.stored[index], size, rng) for index in indices]
+        pixels, masks = (np.stack(column) for column in zip(*views, strict=True))
+        labels = {name: column.to_numpy() for name, column in self.targets.iloc[indices].items()}
+        return {name: torch.tensor(value) for name, value in {"pixels": pixels, "masks": masks, **labels}.items()}
+
+
+def _store(row: Any, image: Image.Image, box: Box, margin: float, no_lesion: bool) -> StoredCrop:
+    outer = np.array(widen(box, CONTEXT))
+    origin, extent = outer[:2], outer[2:] - outer[:2]
+    side = int(np.clip((extent * image.size).max(), 160, STORED_SIDE))
+    paths = {name: getattr(row, f"{name}_mask") for name in ("cervix", "scj", "lesion")}
+    masks = {name: crop(read_mask(path), box, side // 2, CONTEXT) for name, path in paths.items() if pd.notna(path)}
+    if no_lesion:
+        masks["lesion"] = np.zeros((side // 2, side // 2), np.uint8)
+    if pd.notna(row.os_x0):
+        x, y = (np.array([row.os_x0 + row.os_x1, row.os_y0 + row.os_y1]) / 2 - origin) / extent
+        across = (np.arange(side // 2) + 0.5) / (side // 2)
+        masks["os"] = (255 * np.exp(-(np.hypot(across - x, across[:, None] - y) ** 2) / (2 * OS_SPREAD**2))).astype(
+            np.uint8
+        )
+    inner = (np.array(widen(box, margin)) - np.tile(origin, 2)) / np.tile(extent, 2)
+    return StoredCrop(crop(image, box, side, CONTEXT), inner, masks)
+
+
+def _view(stored: StoredCrop, size: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels, and masks in which -1 marks one that was never drawn."""
+    angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.6 else rng.integers(4) * np.pi / 2
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * [rng.choice([-1, 1]), 1]
+    sides = (stored.inner[2:] - stored.inner[:2]) * log_uniform(rng, 0.75, 1.15) * np.exp(rng.normal(0, 0.07, 2))
+    linear = sides[:, None] * turn
+    centre = (stored.inner[:2] + stored.inner[2:]) / 2 + sides * rng.normal(0, 0.04, 2)
+
+    def warp(source: np.ndarray, side: int) -> np.ndarray:
+        scaled = linear * len(source) / side
+        matrix = np.c_[scaled, centre * len(source) - 0.5 - scaled @ np.full(2, (side - 1) / 2)]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(source, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
+
+    pixels = _refocus(warp(stored.pixels, size), len(stored.pixels) == STORED_SIDE, rng)
+    pixels = resense(recolour(_relight(pixels, rng), rng), rng)
+    unknown = np.full((size // 4, size // 4), -1, np.float32)
+    masks = [
+        warp(stored.masks[name], size // 4) / np.float32(255) if name in stored.masks else unknown for name in MASKS
+    ]
+    return pixels, np.stack(masks)
+
+
+def _refocus(pixels: np.ndarray, detailed: bool, rng: Rng) -> np.ndarray:
+    """Colposcopes sharpen and phones are soft. Each is made to look like the other, so neither look means disease."""
+    chance = rng.random()
+    if detailed and chance < 0.2:
+        return cv2.medianBlur(pixels, int(rng.choice([3, 5])))  # also wipes out specks of glare
+    if detailed and chance < 0.45:
+        return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.4))
+    if chance > 0.8:
+        amount = rng.uniform(0.3, 1.5)
+        return cv2.addWeighted(pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), 1.5), -amount, 0)
+    return pixels
+
+
+def _relight(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """An uneven lamp, whose bright patch must not pass for acetowhite."""
+    if rng.random() < 0.5:
+        return pixels
+    light = cv2.resize(
+        np.exp(rng.normal(-0.03, 0.15, (3, 3))).astype(np.float32), pixels.shape[:2], interpolation=cv2.INTER_CUBIC
+    )
+    return (pixels * light[..., None]).clip(0, 255).astype(np.uint8)

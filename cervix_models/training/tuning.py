@@ -1,0 +1,95 @@
+"""Train the type, VIA and mask heads, alone or together with the encoder's top blocks."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from cervix_models.errors import CervixError
+from cervix_models.models.backbone import Backbone, Features
+from cervix_models.models.losses import class_loss, mask_loss, via_loss
+from cervix_models.training.crops import Crops
+from cervix_models.training.loop import Run, best_device, mixed_precision, optimise
+from cervix_models.training.targets import via_class, woman_via
+
+THUMBNAIL_SIZE = 140  # repeat shots are stored so small that more patches would only cost time
+PER_BATCH = {"acetic": 11, "native": 3, "typed": 7, "thumbnail": 24}
+CHUNK = 8  # small enough for activations to stay in a processor's cache
+HEAD_RATE, TOP_RATE, RATE_DECAY = 1e-3, 1e-4, 0.8
+
+
+def sampling_odds(rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    """For each part of a batch, how likely each row is to fill it. A woman with many photographs counts for less."""
+    white_light = ~rows.stage.isin(["iodine", "green"])
+    thumbnail = rows.subset == "additional"
+    groups = {
+        "acetic": via_class(rows) >= 0,
+        "native": (rows.stage == "native") & (woman_via(rows) >= 0),
+        "typed": rows.cervix_type.notna() & ~thumbnail & (white_light | (woman_via(rows) < 0)),
+        "thumbnail": rows.cervix_type.notna() & thumbnail & (rows.usable != "no"),
+    }
+    # A mask is the richest label there is, and few rows have one.
+    worth = 1 + 0.5 * rows.lesion_mask.notna()
+    weights = {
+        name: member * worth / member.groupby(rows.patient).transform("sum").clip(1) ** 0.5
+        for name, member in groups.items()
+    }
+    return {name: (weight / weight.sum()).to_numpy() for name, weight in weights.items() if weight.any()}
+
+
+def trainable_rows(rows: pd.DataFrame, stages: set[str]) -> pd.DataFrame:
+    """The rows that a batch for these stages can draw."""
+    if "cervix_type" not in stages:
+        rows = rows[rows.subset != "additional"]
+    odds = sampling_odds(rows)
+    if not odds.keys() - {"thumbnail"} or ("via" in stages and "acetic" not in odds):
+        raise CervixError(
+            "No training row has the labels that this stage learns from: cervix_type, or via on acetic views."
+        )
+    return rows[np.sum(list(odds.values()), 0) > 0]
+
+
+def tune(
+    backbone: Backbone, heads: dict[str, Any], rows: pd.DataFrame, crops: Crops, size: int, run: Run, top: bool
+) -> None:
+    device = best_device()
+    model = nn.ModuleDict({"backbone": backbone.requires_grad_(False), **heads}).to(device)
+    backbone.tuned.requires_grad_(top)
+    odds = sampling_odds(rows)
+
+    def encode(parts: list[str], side: int, rng: np.random.Generator) -> tuple[Features, dict[str, Tensor]]:
+        indices = np.concatenate([rng.choice(len(rows), PER_BATCH[part], p=odds[part]) for part in parts])
+        batch = {name: value.to(device) for name, value in crops.batch(indices, side, rng).items()}
+        chunks = batch["pixels"].split(CHUNK) if device.type == "cpu" else [batch["pixels"]]
+        return Features(*map(torch.cat, zip(*map(backbone, chunks), strict=True))), batch
+
+    def losses(rng: np.random.Generator) -> dict[str, Tensor]:
+        with mixed_precision(device):
+            parts = _head_losses(heads, *encode([part for part in odds if part != "thumbnail"], size, rng))
+            if "thumbnail" in odds:
+                features, batch = encode(["thumbnail"], THUMBNAIL_SIZE, rng)
+                parts["thumbnail"] = class_loss(heads["cervix_type"].pool(features).sum(1), batch["type"])
+        return parts
+
+    groups = [{"params": head.parameters(), "lr": HEAD_RATE, "weight_decay": 0.05} for head in heads.values()]
+    if top:
+        for depth, block in enumerate(reversed(backbone.tuned)):
+            rate = TOP_RATE * RATE_DECAY ** max(depth - 1, 0)
+            groups.append({"params": block.parameters(), "lr": rate, "weight_decay": 0.0})
+    optimise(model, groups, losses, run, average_over=0.2)
+    model.cpu()
+
+
+def _head_losses(heads: dict[str, Any], features: Features, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    parts = {}
+    if "cervix_type" in heads:
+        parts["type"] = 0.7 * class_loss(heads["cervix_type"].pool(features).sum(1), batch["type"])
+    if "via" in heads:
+        parts["via"] = 0.7 * via_loss(heads["via"].pool(features).sum(1), batch["via"])
+        findings = heads["via"].finding_logits(features)
+        parts["findings"] = 0.2 * torch.stack([class_loss(findings[name], batch[name]) for name in findings]).sum()
+    if "segmenter" in heads:
+        parts["masks"] = 3 * mask_loss(heads["segmenter"].logits(features), batch["masks"])
+    return parts

@@ -1,0 +1,85 @@
+"""A model folder in training, with the data and the passes over it that several stages share."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from cervix_models.models.backbone import Features
+from cervix_models.models.parts import head_prefix, stored
+from cervix_models.photo import Photo
+from cervix_models.preprocessing import Box
+from cervix_models.screening.detection import Detector
+from cervix_models.screening.encoding import EncoderPass
+from cervix_models.screening.loading import open_detector
+from cervix_models.screening.stages import FOLDERS
+from cervix_models.store import TUNED, ModelFolder, write_model
+from cervix_models.training.data import cervix_rows, other_rows, photographs
+
+
+class Workbench:
+    """Test rows never get this far. Boxes and features come from the runtime that ships, so what is fitted fits it."""
+
+    def __init__(self, models: Path, data: Path, seed: int = 0, leave_out: str | None = None) -> None:
+        self.models, self.data, self.seed, self.leave_out = models, data, seed, leave_out
+        rows = cervix_rows(data)
+        self.rows = rows[rows.split.isin(["train", "validation"]) & (rows.source != leave_out)]
+        self._boxes: dict[str, Box] = {}
+        self._features: dict[str, Features] = {}
+
+    @cached_property
+    def others(self) -> pd.DataFrame:
+        rows = other_rows(self.data)
+        return rows[rows.split.isin(["train", "validation"]) & (rows.kind != self.leave_out)]
+
+    @property
+    def validation(self) -> pd.DataFrame:
+        """Without the repeat shots, which are stored too small to stand for what users send."""
+        return self.rows[(self.rows.split == "validation") & (self.rows.subset != "additional")]
+
+    def folder(self, stage: str) -> ModelFolder:
+        return ModelFolder(self.models / FOLDERS[stage], stage)
+
+    @cached_property
+    def detector(self) -> Detector:
+        return open_detector(self.folder("detector"))
+
+    @cached_property
+    def encoder(self) -> EncoderPass:
+        return EncoderPass(self.folder("encoder"), [])
+
+    def boxes(self, rows: pd.DataFrame) -> list[Box]:
+        new = rows[~rows.path.isin(self._boxes)]
+        for path, photo in zip(new.path, photographs(new, "finding the cervix"), strict=True):
+            self._boxes[path] = self.detector.find(photo)[0]
+        return [self._boxes[path] for path in rows.path]
+
+    def encode(self, photo: Photo) -> Features:
+        features = self.encoder.features(self.encoder.crop(photo, self.detector.find(photo)[0]))
+        return Features(**{name: torch.tensor(value) for name, value in features.items()})
+
+    def features(self, rows: pd.DataFrame) -> list[Features]:
+        new = rows[~rows.path.isin(self._features)]
+        self._features |= zip(new.path, map(self.encode, photographs(new, "encoding")), strict=True)
+        return [self._features[path] for path in rows.path]
+
+    def save(self, stage: str, head: torch.nn.Module, settings: Mapping[str, Any]) -> None:
+        """Store a head, tied to the encoder now in the folder."""
+        encoder = self.folder("encoder")
+        tensors = stored(head, head_prefix(stage))
+        if stage == "encoder":
+            tensors |= encoder.select(lambda name: name.startswith(TUNED))
+        shared = {name: encoder.config[name] for name in ("image_size", "crop_margin", "base_model", "base_revision")}
+        self.write(stage, {**shared, "encoder_hash": encoder.encoder_hash, **settings}, tensors)
+
+    def write(self, stage: str, settings: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+        write_model(self.models / FOLDERS[stage], {"stage": stage, "left_out": self.leave_out, **settings}, tensors)
+
+
+@torch.no_grad()
+def collect(read: Callable[[Features], torch.Tensor], features: Iterable[Features]) -> np.ndarray:
+    return torch.cat([read(each) for each in features]).numpy()
