@@ -1,0 +1,166 @@
+"""`cervix clinic`: a clinic's accounts, backups, exports and erasures."""
+
+import argparse
+import getpass
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from cervix_models.cli._options import Commands, needs_extra
+from cervix_models.clinic.terms import ROLES
+from cervix_models.errors import CervixError
+
+Task = Callable[[argparse.Namespace], int | None]
+
+
+def add_command(commands: Commands) -> None:
+    parser = commands.add_parser("clinic", help="manage the folder that `cervix app --clinic DIR` serves")
+    tasks = parser.add_subparsers(required=True, metavar="TASK")
+
+    def add(name: str, task: Task, summary: str) -> argparse.ArgumentParser:
+        added = tasks.add_parser(name, help=summary, description=summary)
+        added.add_argument("folder", metavar="DIR", type=Path, help="the clinic's folder")
+        added.set_defaults(run=partial(_run, task))
+        return added
+
+    account = add("add-account", add_account, "add an account, and start the clinic if DIR is new")
+    account.add_argument("name", metavar="NAME")
+    account.add_argument("--role", required=True, choices=ROLES)
+    add("password", set_password, "give an account a new password, and enable it").add_argument("name", metavar="NAME")
+    add("disable", disable, "stop an account from signing in").add_argument("name", metavar="NAME")
+    add("accounts", list_accounts, "list the accounts")
+    add("audit", print_audit_log, "print the audit log as CSV")
+    add("backup", back_up, "write the whole clinic to a ZIP file").add_argument("file", metavar="FILE", type=Path)
+    add("restore", restore, "restore a backup into a new folder").add_argument("file", metavar="FILE", type=Path)
+    erasure = add("erase", erase, "erase a patient with her exams and photographs")
+    erasure.add_argument("number", metavar="NUMBER", type=int, help="her patient number")
+    erasure.add_argument("--yes", action="store_true", help="do not ask first")
+    exporting = add("export", export, "export the exams, or a de-identified data set for `cervix adapt`")
+    exporting.add_argument("format", choices=("csv", "fhir", "dataset"))
+    exporting.add_argument("out", metavar="OUT", type=Path, help="a new file; for a data set, a new folder")
+
+
+def add_account(options: argparse.Namespace) -> None:
+    from cervix_models.clinic import accounts
+    from cervix_models.clinic.store import Store
+
+    password_hash = accounts.hash_password(_ask_password())
+    with Store(options.folder, create=True).work() as work:
+        accounts.add_account(work, options.name, options.role, password_hash)
+    print(f"Added the {options.role} {options.name}.")
+
+
+def set_password(options: argparse.Namespace) -> None:
+    from cervix_models.clinic import accounts
+    from cervix_models.clinic.store import Store
+
+    store, password_hash = Store(options.folder), accounts.hash_password(_ask_password())
+    with store.work() as work:
+        accounts.set_password(work, options.name, password_hash)
+    print(f"{options.name} has a new password, and is signed out everywhere.")
+
+
+def disable(options: argparse.Namespace) -> None:
+    from cervix_models.clinic import accounts
+    from cervix_models.clinic.store import Store
+
+    with Store(options.folder).work() as work:
+        accounts.set_password(work, options.name, None)
+    print(f"{options.name} is signed out and cannot sign in.")
+
+
+def list_accounts(options: argparse.Namespace) -> None:
+    from cervix_models.clinic.store import Store
+    from cervix_models.clinic.tables import Account
+
+    with Store(options.folder).work() as work:
+        found = work.session.query(Account).order_by(Account.name).all()
+    for account in found:
+        print(account.name, account.role, "enabled" if account.password_hash else "disabled", sep="\t")
+
+
+def print_audit_log(options: argparse.Namespace) -> None:
+    from cervix_models.clinic import exports
+    from cervix_models.clinic.store import Store
+
+    sys.stdout.buffer.write(exports.audit_csv(Store(options.folder)))
+
+
+def back_up(options: argparse.Namespace) -> int:
+    from cervix_models.clinic import backups
+    from cervix_models.clinic.store import Store
+
+    missing = backups.back_up(Store(options.folder), _new(options.file))
+    print(f"Wrote {options.file}. It holds names and photographs unencrypted: keep it as safe as the clinic.")
+    return _warn_of(missing)
+
+
+def restore(options: argparse.Namespace) -> int:
+    from cervix_models.clinic import backups
+
+    missing = backups.restore(options.file, options.folder)
+    print(f"Restored into {options.folder}. Repeat any erasure or change of account made since the backup.")
+    return _warn_of(missing)
+
+
+def erase(options: argparse.Namespace) -> None:
+    from cervix_models.clinic import patients
+    from cervix_models.clinic.store import Store
+
+    store = Store(options.folder)
+    with store.work() as work:
+        patient = patients.find(work, options.number)
+    if not options.yes:
+        print(f"Erase {patient.name}, aged {patient.age}, with her exams and photographs? Type yes: ", flush=True)
+        if sys.stdin.readline().strip().lower() != "yes":
+            raise CervixError("Nothing was erased.")
+    with store.work() as work:
+        patients.erase(work, patients.find(work, options.number))
+    print(f"Erased patient {options.number}. Earlier backups and exports still hold her.")
+
+
+def export(options: argparse.Namespace) -> None:
+    from cervix_models.clinic import exports
+    from cervix_models.clinic.store import COMMAND_LINE, Store, write_private
+    from cervix_models.files import atomic_write
+
+    store = Store(options.folder)
+    with atomic_write(_new(options.out)) as out:
+        if options.format == "dataset":
+            out.mkdir(0o700)
+            for name, content in exports.data_set(store, COMMAND_LINE):
+                write_private(out / name, content)
+        else:
+            render = exports.exams_csv if options.format == "csv" else exports.exams_fhir
+            write_private(out, render(store, COMMAND_LINE))
+    print(f"Wrote {options.out}.")
+
+
+def _run(task: Task, options: argparse.Namespace) -> int | None:
+    with needs_extra("clinic"):
+        return task(options)
+
+
+def _ask_password() -> str:
+    """Never an argument, which other users and the shell's history could read."""
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    password = getpass.getpass()
+    if getpass.getpass("Once more: ") != password:
+        raise CervixError("The two passwords differ. Try again.")
+    return password
+
+
+def _new(path: Path) -> Path:
+    if path.exists():
+        raise CervixError(f"{path} exists already. Choose another name.")
+    if not path.parent.is_dir():
+        raise CervixError(f"The folder {path.parent} does not exist. Create it first.")
+    return path
+
+
+def _warn_of(missing: list[str]) -> int:
+    for name in missing:
+        print(f"cervix: the photograph {name} is missing. Look for it in an earlier backup.", file=sys.stderr)
+    return 1 if missing else 0

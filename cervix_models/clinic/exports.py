@@ -1,0 +1,175 @@
+"""The clinic's records as CSV, as FHIR, and as a de-identified data set."""
+
+import csv
+import io
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid5
+
+from sqlalchemy import select
+
+from cervix_models.clinic import photographs, rules, terms
+from cervix_models.clinic.recall import read_exams
+from cervix_models.clinic.store import Store
+from cervix_models.clinic.tables import Event, Exam, Patient
+from cervix_models.errors import CervixError
+from cervix_models.report import fhir
+from cervix_models.report.table import safe_cell
+
+COLUMNS = [
+    *("exam", "started", "finished", "examiner", "patient", "name", "contact"),
+    *("age", "hiv", "hpv", "pregnant", "symptoms", "earlier_treatment", "cancer_suspected", "junction_visible"),
+    *("examiner_reading", "model_reading", "model_result", "model_hash", "result", "action", "note", "retakes"),
+    *("verifier", "verifier_reading", "overturned", "on_recall", "outcome", "outcome_note"),
+]
+
+
+def exams_csv(store: Store, actor: str) -> bytes:
+    with store.work(actor) as work:
+        work.log("exported CSV")
+        # The byte-order mark makes spreadsheets read names in any script.
+        return _as_csv(COLUMNS, map(_row, read_exams(work))).encode("utf-8-sig")
+
+
+def exams_fhir(store: Store, actor: str) -> bytes:
+    with store.work(actor) as work:
+        work.log("exported FHIR")
+        exams = read_exams(work)
+        entries = [_fhir_patient(patient) for patient in dict.fromkeys(exam.patient for exam in exams)]
+        entries += [entry for exam in exams for entry in _fhir_exam(exam)]
+    return json.dumps(fhir.bundle(entries), ensure_ascii=False).encode()
+
+
+def data_set(store: Store, actor: str) -> Iterator[tuple[str, bytes]]:
+    """File names and contents: the verified photographs after acid, of women who agreed, then `labels.csv`."""
+    with store.work(actor) as work:
+        named = {f"{secrets.token_hex(8)}.jpg": exam for exam in read_exams(work) if _belongs_in_data_set(exam)}
+        if not named:
+            raise CervixError("No verified photograph after acid comes from a woman who agreed to research use.")
+        work.log("exported data set", f"{len(named)} photographs")
+    rows = []
+    for name, exam in sorted(named.items()):  # in the order of the random names, which hides that of the visits
+        yield name, work.read_file(photographs.find(exam, "after"))
+        pseudonym = "p" + uuid5(exam.patient.key, "data set").hex[:12]
+        rows.append({"file_name": name, "patient": pseudonym, "via": rules.verifier_reading(exam), "stage": "acetic"})
+    yield "labels.csv", _as_csv(list(rows[0]), rows).encode()
+
+
+def audit_csv(store: Store) -> bytes:
+    with store.work() as work:
+        events = work.session.execute(select(Event.at, Event.actor, Event.action, Event.subject).order_by(Event.id))
+        return _as_csv(list(events.keys()), events.mappings()).encode()
+
+
+def _as_csv(columns: Sequence[str], rows: Iterable[Mapping[Any, Any]]) -> str:
+    stream = io.StringIO()
+    writer = csv.DictWriter(stream, columns)
+    writer.writeheader()
+    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+    return stream.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return _instant(value)
+    return safe_cell(value) if isinstance(value, str) else value
+
+
+def _instant(time: datetime) -> str:
+    return time.replace(tzinfo=UTC).isoformat(timespec="seconds")
+
+
+def _belongs_in_data_set(exam: Exam) -> bool:
+    after = exam.photographs.get("after")
+    if not (after and exam.verification and exam.patient.research_consent):
+        return False
+    # Cancer may have been seen in the first photograph, while the second shows nothing that anyone can read.
+    unreadable = after.needs_retake and exam.verification.via == "cannot_assess"
+    return rules.verifier_reading(exam) in rules.CONCLUSIVE and not unreadable
+
+
+def _row(exam: Exam) -> dict[str, Any]:
+    row = exam.history | {
+        "exam": exam.id,
+        "started": exam.started_at,
+        "finished": exam.finished_at,
+        "examiner": exam.examiner,
+        "patient": exam.patient.id,
+        "name": exam.patient.name,
+        "contact": exam.patient.contact,
+        "symptoms": " ".join(exam.history["symptoms"]),
+        "cancer_suspected": exam.cancer_suspected,
+        "junction_visible": exam.junction_visible,
+        "examiner_reading": rules.examiner_reading(exam),
+        "model_reading": rules.model_reading(exam),
+        "model_result": rules.model_result(exam),
+        "result": rules.result(exam),
+        "action": exam.action,
+        "note": exam.note,
+        "retakes": exam.retakes,
+        "verifier": exam.verification and exam.verification.verifier,
+        "verifier_reading": rules.verifier_reading(exam),
+        "overturned": rules.is_overturned(exam),
+        "on_recall": rules.needs_recall(exam),
+    }
+    if after := exam.photographs.get("after"):
+        row["model_hash"] = after.model_hash
+    if exam.outcomes:
+        row |= {"outcome": exam.outcomes[-1].outcome, "outcome_note": exam.outcomes[-1].note}
+    return row
+
+
+def _fhir_patient(patient: Patient) -> fhir.Resource:
+    resource = {
+        "resourceType": "Patient",
+        "identifier": [{"type": {"text": "Clinic patient number"}, "value": str(patient.id)}],
+        "name": [{"text": patient.name}],
+        "telecom": [{"system": "other", "value": patient.contact}],
+        "birthDate": str(patient.birth_year),
+    }
+    return fhir.entry(resource, uuid5(patient.key, "patient"))
+
+
+def _fhir_exam(exam: Exam) -> list[fhir.Resource]:
+    subject = {"subject": {"reference": uuid5(exam.patient.key, "patient").urn}}
+    started = _instant(exam.started_at)
+
+    def entry(part: str, resource: fhir.Resource, time_field: str = "effectiveDateTime") -> fhir.Resource:
+        # The same in every export, so that a receiver can update instead of duplicating.
+        return fhir.entry(resource | subject | {time_field: started}, uuid5(exam.patient.key, f"{exam.id} {part}"))
+
+    def by_person(role: str, name: str, reading: str | None) -> fhir.Resource:
+        observation = fhir.via_observation(str(reading), "final", f"Read by the {role}")
+        return entry(role, observation | {"performer": [{"display": name}]})
+
+    observations = [by_person("examiner", exam.examiner, rules.examiner_reading(exam))]
+    if after := exam.photographs.get("after"):
+        observations.append(entry("model", fhir.model_observation(after.report)))
+    if exam.verification:
+        observations.append(by_person("verifier", exam.verification.verifier, rules.verifier_reading(exam)))
+
+    concern = str(rules.concern(exam))
+    # A conclusion that rests on the model alone stays preliminary.
+    confirmed = exam.verification and concern in (rules.examiner_reading(exam), rules.verifier_reading(exam))
+    conclusion = f"Gravest reading: {terms.READINGS[concern]}."
+    summary = fhir.diagnostic_report("final" if confirmed else "preliminary", conclusion, observations)
+    entries = [entry("report", summary | {"conclusionCode": [fhir.coded_result(concern)]}), *observations]
+
+    if exam.action in terms.TREATMENTS:
+        procedure = {"resourceType": "Procedure", "status": "completed", "code": {"text": f"Cervical {exam.action}"}}
+        entries.append(entry("action", procedure, "performedDateTime"))
+    elif exam.action in ("referral", "urgent_referral"):
+        referral = {
+            "resourceType": "ServiceRequest",
+            "status": "active" if not exam.outcomes else "unknown",
+            "intent": "order",
+            "priority": "urgent" if exam.action == "urgent_referral" else "routine",
+            "code": {"text": "Referral after cervical screening"},
+        }
+        entries.append(entry("action", referral, "authoredOn"))
+    return entries

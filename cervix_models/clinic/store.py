@@ -1,0 +1,166 @@
+"""The clinic's folder: one database, and photographs that appear and disappear with its transactions."""
+
+import os
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, create_engine, event
+from sqlalchemy.exc import DatabaseError
+from sqlalchemy.orm import Session
+
+from cervix_models.clinic.tables import Event, Exam, Patient, Photograph
+from cervix_models.errors import CervixError
+
+FORMAT = "1"  # the newest Alembic revision
+DATABASE = "clinic.db"
+PHOTOGRAPHS = "photographs"
+COMMAND_LINE = "(command line)"
+LONGEST_WAIT = 120  # seconds for the database
+
+
+class NotFoundError(CervixError):
+    """The row does not exist, or is not this user's to see; the two look alike."""
+
+
+class Work:
+    """One transaction, on one person's behalf."""
+
+    def __init__(self, store: "Store", session: Session, actor: str) -> None:
+        self.store, self.session, self.actor = store, session, actor
+        self.touched_files = False
+
+    def log(self, action: str, subject: Patient | Exam | str = "") -> None:
+        if not isinstance(subject, str):
+            self.session.flush()
+            exam = f"exam {subject.id} of patient {subject.patient_id}" if isinstance(subject, Exam) else None
+            subject = exam or f"patient {subject.id}"
+        self.session.add(Event(actor=self.actor, action=action, subject=subject))
+
+    def add_file(self, jpeg: bytes) -> str:
+        """Write a photograph to disk. It stays only if a row that names it is committed."""
+        name = f"{secrets.token_hex(16)}.jpg"
+        self.doubt_file(name)
+        write_private(self.store.photographs / name, jpeg)
+        _sync_folder(self.store.photographs)
+        return name
+
+    def doubt_file(self, name: str) -> None:
+        """Have the file deleted if no row names it once this transaction ends, even in a crash."""
+        self.touched_files = True
+        (self.store.doubted / name).touch(0o600)
+        _sync_folder(self.store.doubted)
+
+    def read_file(self, photograph: Photograph) -> bytes:
+        try:
+            return (self.store.photographs / photograph.file).read_bytes()
+        except FileNotFoundError as error:
+            raise NotFoundError(f"The photograph {photograph.file} is missing. Restore it from a backup.") from error
+
+
+class Store:
+    """Opens a clinic, bringing an older format up to date and tidying up after a crash."""
+
+    def __init__(self, folder: str | os.PathLike[str], *, create: bool = False) -> None:
+        self.folder = Path(folder).absolute()
+        self.photographs, self.doubted = self.folder / PHOTOGRAPHS, self.folder / "pending"
+        database = self.folder / DATABASE
+        if not database.exists():
+            if not create:
+                raise CervixError(
+                    f"No clinic is in {folder}. Start one with: cervix clinic add-account {folder} NAME --role ROLE"
+                )
+            require_empty(self.folder)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            database.touch(0o600)
+        for path in (self.folder, self.photographs, self.doubted):
+            path.mkdir(exist_ok=True)
+            path.chmod(0o700)
+        database.chmod(0o600)
+        # With one connection, threads wait their turn in a queue instead of polling SQLite's lock.
+        self.engine = create_engine(
+            URL.create("sqlite", database=str(database)),
+            connect_args={"timeout": LONGEST_WAIT, "isolation_level": None},
+            pool_size=1,
+            max_overflow=0,
+            pool_timeout=LONGEST_WAIT,
+            hide_parameters=True,
+        )
+        event.listen(self.engine, "connect", _configure)
+        event.listen(self.engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
+        try:
+            self._migrate()
+        except DatabaseError as error:
+            raise CervixError(f"{database} cannot be opened: {error.orig}. If damaged, restore a backup.") from error
+        self._settle_files()
+
+    @contextmanager
+    def work(self, actor: str = COMMAND_LINE) -> Iterator[Work]:
+        """A transaction. It is on disk when the block ends, and excludes all others, so keep it short."""
+        with Session(self.engine, expire_on_commit=False) as session:
+            work = Work(self, session, actor)
+            try:
+                with session.begin():
+                    session.connection()  # files are touched only under the database's lock
+                    yield work
+            finally:
+                if work.touched_files:
+                    self._settle_files()
+
+    def _settle_files(self) -> None:
+        with self.work() as work:
+            for marker in self.doubted.iterdir():
+                if work.session.get(Photograph, marker.name) is None:
+                    (self.photographs / marker.name).unlink(missing_ok=True)
+                    _sync_folder(self.photographs)
+                marker.unlink()
+
+    def _migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", f"{__package__}:migrations")
+        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        with self.engine.begin() as connection:
+            found = MigrationContext.configure(connection).get_current_revision()
+            if found is not None and found not in known:
+                raise CervixError(
+                    f"This clinic is in format {found}, and this release reads up to {FORMAT}. Install a newer release."
+                )
+            if found != FORMAT:
+                config.attributes["connection"] = connection
+                command.upgrade(config, FORMAT)
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise CervixError(f"{folder} is in use. Name a new or empty folder.")
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Write a new file that only its owner can read, and wait until it is on disk."""
+    path.touch(0o600, exist_ok=False)
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    # Not WAL: its log would keep an erased patient's rows. secure_delete overwrites them in the database.
+    for pragma in ("journal_mode = DELETE", "synchronous = EXTRA", "secure_delete = ON", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+    connection.create_function("casefold", 1, str.casefold, deterministic=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

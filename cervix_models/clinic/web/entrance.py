@@ -1,0 +1,37 @@
+"""Signing in and out."""
+
+from starlette.responses import Response
+
+from cervix_models.clinic import accounts, forms
+from cervix_models.clinic.web.routing import COOKIE, HOMES, Pages, Visit, go_to
+from cervix_models.errors import CervixError
+
+pages = Pages(role=None)
+
+
+@pages.route("/", "GET")
+def home(visit: Visit) -> Response:
+    return go_to(HOMES[visit.account.role] if visit.account else "/sign-in")
+
+
+@pages.route("/sign-in", "GET", "POST")
+def sign_in(visit: Visit) -> Response:
+    if visit.request.method != "POST":
+        return visit.page("sign_in")
+    try:
+        token = accounts.sign_in(visit.store, forms.text(visit.fields, "name"), visit.fields.get("password", ""))
+    except CervixError as error:
+        return visit.page("sign_in", error=error, status=429 if isinstance(error, accounts.ThrottledError) else 400)
+    response = go_to("/")
+    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=visit.request.app.state.site.secure)
+    return response
+
+
+@pages.route("/sign-out", "POST")
+def sign_out(visit: Visit) -> Response:
+    if visit.account:
+        with visit.work() as work:
+            accounts.sign_out(work, visit.request.cookies[COOKIE])
+    response = go_to("/sign-in")
+    response.delete_cookie(COOKIE)
+    return response

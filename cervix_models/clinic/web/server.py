@@ -1,0 +1,62 @@
+"""The clinic as a web application, and the server that runs it."""
+
+import argparse
+import socket
+import threading
+import webbrowser
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from cervix_models.clinic.store import Store
+from cervix_models.clinic.web import entrance, examiner, supervisor, verifier
+from cervix_models.clinic.web.site import Guard, Site
+from cervix_models.errors import CervixError
+from cervix_models.screening.screener import Screener
+
+SECTIONS = (entrance.pages, examiner.pages, verifier.pages, supervisor.pages)
+
+
+def build_app(store: Store, screener: Screener, site: Site) -> Starlette:
+    static = Mount("/static", StaticFiles(packages=[(str(__package__), "static")]))
+    routes = [route for pages in SECTIONS for route in pages.routes]
+    app = Starlette(routes=[*routes, static], middleware=[Middleware(Guard, site)])
+    app.state.store, app.state.screener, app.state.site = store, screener, site
+    return app
+
+
+def run(options: argparse.Namespace, screener: Screener) -> None:
+    if options.tls_key and not options.tls_cert:
+        raise CervixError("--tls-key needs --tls-cert as well.")
+    site = Site.checked(options.host, bool(options.tls_cert), options.tls_proxy)
+    config = uvicorn.Config(
+        build_app(Store(options.clinic), screener, site),
+        ssl_certfile=options.tls_cert or None,
+        ssl_keyfile=options.tls_key or None,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise CervixError(f"--tls-cert and --tls-key must name a PEM certificate and its key: {error}") from error
+    with _listen(options.host, options.port) as listener:
+        host = f"[{options.host}]" if listener.family == socket.AF_INET6 else options.host
+        address = site.proxy or f"{'https' if site.tls else 'http'}://{host}:{listener.getsockname()[1]}"
+        print(f"The clinic is open at {address}", flush=True)
+        if not (options.no_browser or site.secure):
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise CervixError(f"Cannot listen on {host}, port {port}: {error}. Try another --host or --port.") from error

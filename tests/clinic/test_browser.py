@@ -1,0 +1,156 @@
+"""One exam from registration to verification and recall, in Chromium on a phone's screen."""
+
+from shutil import which
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from cervix_models.clinic.tables import Exam
+from tests.clinic.serving import served
+from tests.clinic.staff import PASSWORD, picture
+
+CHROMIUM = which("chromium") or which("chromium-browser")
+PATIENCE = 60_000
+
+
+class Phone:
+    def __init__(self, page, screenshots):
+        self.page, self.screenshots = page, screenshots
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible(timeout=PATIENCE)
+        self.page.wait_for_load_state()
+        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert self.page.evaluate("[...document.images].every(image => image.naturalWidth)")
+        self.page.screenshot(path=self.screenshots / f"{len(list(self.screenshots.iterdir())):02}.png", full_page=True)
+
+    def taps(self, name):
+        self.page.get_by_role("button", name=name).or_(self.page.get_by_role("link", name=name)).first.tap()
+
+    def answers(self, question, answer):
+        self.page.get_by_role("group", name=question).get_by_label(answer, exact=True).check()
+
+    def signs_in(self, name):
+        self.page.get_by_label("Account name").fill(name)
+        self.page.get_by_label("Password").fill(PASSWORD)
+        self.taps("Sign in")
+
+    def photographs(self, button, kind):
+        self.page.get_by_label(button).set_input_files(
+            {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": picture(kind)}
+        )
+
+    def drags(self, corner, across, down):
+        frame = self.page.locator(".crop").bounding_box()
+        self.page.get_by_label(f"Move the {corner} corner").hover()
+        self.page.mouse.down()
+        self.page.mouse.move(frame["x"] + across * frame["width"], frame["y"] + down * frame["height"], steps=3)
+        self.page.mouse.up()
+
+
+@pytest.fixture
+def phone(store, tmp_path):
+    if not CHROMIUM:
+        pytest.skip("needs Chromium")
+    with served(store.folder, acid_seconds=4) as (address, _), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(viewport={"width": 360, "height": 740}, has_touch=True)
+        page.set_default_timeout(PATIENCE)
+        problems, requests = [], []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        (tmp_path / "screenshots").mkdir()
+        yield Phone(page, tmp_path / "screenshots")
+        browser.close()
+    assert problems == []
+    assert [url for url in requests if not url.startswith((address, "data:"))] == []
+
+
+def register(phone):
+    phone.taps("Register a patient")
+    phone.page.get_by_label("She agrees to the exam").check()
+    for label, text in {"Name": "Patient A", "Contact": "Address A", "Age": "41"}.items():
+        phone.page.locator(f"[name={label.lower()}]").fill(text)
+    for question, answer in {"HIV": "Negative", "HPV": "Positive", "pregnant": "No", "Earlier": "None"}.items():
+        phone.answers(question, answer)
+    phone.answers("Symptoms", "Pelvic pain")
+    phone.sees("Consent")
+    phone.taps("Save")
+    phone.sees("No. 1, aged 41")
+
+
+def examine(phone):
+    phone.taps("Start an exam")
+    phone.photographs("Take the photograph", "negative")
+    phone.sees("Drag its corners")
+    phone.drags("top left", 0.1, 0.05)
+    phone.taps("Keep it and go on")
+    phone.answers("suspect cancer", "No")
+    phone.answers("junction", "Yes")
+    phone.sees("Look at the cervix")
+    phone.taps("Go on")
+    phone.taps("start the timer")
+    expect(phone.page.get_by_role("timer")).to_be_visible(timeout=PATIENCE)
+    phone.photographs("Upload a file", "blurry")
+    phone.sees("out of focus")
+
+    phone.taps("Sign out")
+    phone.signs_in("examiner1")
+    phone.sees("Resume the exam of Patient A")
+    phone.taps("Resume the exam")
+    phone.sees("Please retake")
+    phone.photographs("Retake the photograph", "negative")
+    phone.sees("Keep it and go on")
+    phone.page.get_by_label("Move the bottom right corner").press("ArrowRight")
+    phone.taps("Keep it and go on")
+    phone.answers("What do you see?", "Positive")
+    phone.sees("Your reading")
+    phone.taps("Record my reading")
+    phone.taps("See the model's reasons")
+    phone.sees("The model saw one photograph")
+    phone.taps("Back to the exam")
+    phone.answers("Action taken", "Treated by ablation")
+    for line in phone.page.locator(".checklist input").all():
+        line.check()
+    phone.sees("never lowers yours")
+    phone.taps("Finish the exam")
+    phone.sees("The exam is saved")
+
+
+def test_from_registration_to_verification(phone, store):
+    phone.signs_in("examiner1")
+    register(phone)
+    examine(phone)
+
+    phone.taps("Sign out")
+    phone.signs_in("verifier1")
+    phone.sees("Waiting for a verifier: 1")
+    phone.taps("priority")
+    for question, answer in {"suspicion": "No", "junction": "Yes", "VIA result": "Positive"}.items():
+        phone.answers(question, answer)
+    phone.sees("After acetic acid")
+    assert "Patient A" not in phone.page.content()
+    phone.taps("Save my answers")
+    phone.sees("Examiner saw the junction")
+
+    phone.taps("Sign out")
+    phone.signs_in("supervisor1")
+    phone.page.get_by_text("Patient A").tap()
+    phone.answers("Outcome", "Treated")
+    phone.sees("To recall: 1")
+    phone.taps("Record the outcome")
+    phone.sees("To recall: 0")
+    phone.taps("Figures")
+    phone.sees("33% (1 of 3)")
+    phone.taps("Export")
+    with phone.page.expect_download() as download:
+        phone.taps("Exams as CSV")
+    assert "Patient A" in download.value.path().read_text("utf-8")
+
+    with store.work() as work:
+        exam = work.session.query(Exam).one()
+    assert (exam.reading, exam.action, exam.verification.via) == ("positive", "ablation", "positive")
+    assert exam.photographs["before"].corrected_box == pytest.approx([0.1, 0.05, 0.8, 0.85], abs=0.01)
+    assert exam.photographs["after"].corrected_box == [0.2, 0.15, 0.81, 0.85]

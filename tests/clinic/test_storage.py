@@ -1,0 +1,209 @@
+"""The clinic's folder, and the commands that look after it."""
+
+import csv
+import errno
+import io
+import os
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from cervix_models.cli import main
+from cervix_models.clinic import backups, patients
+from cervix_models.clinic.store import FORMAT, Store
+from cervix_models.clinic.tables import Account, Base, Photograph
+from cervix_models.clinic.web.server import build_app
+from cervix_models.clinic.web.site import Site
+from cervix_models.errors import CervixError
+from tests.clinic.staff import PASSWORD, clinic_screener, picture
+
+
+@pytest.fixture
+def cervix(monkeypatch):
+    def run(*arguments, typed=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed + "\n"))
+        return main(["clinic", *map(str, arguments)])
+
+    return run
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def assert_private(*paths):
+    assert [path for path in paths if path.stat().st_mode & 0o077] == []
+
+
+def assert_current(store):
+    with store.engine.connect() as connection:
+        context = MigrationContext.configure(connection)
+        assert context.get_current_revision() == FORMAT
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_the_migrations_build_the_tables(store):
+    assert_current(store)
+
+
+def test_a_clinic_of_the_first_format_opens(tmp_path, user):
+    """Never regenerate format_1.sql: it stands for the clinics that exist."""
+    (folder := tmp_path / "first").mkdir()
+    with closing(sqlite3.connect(folder / "clinic.db")) as database:
+        database.executescript(Path(__file__).with_name("format_1.sql").read_text("utf-8"))
+    store = Store(folder)
+    assert_current(store)
+    with store.work() as work:
+        for photograph in work.session.query(Photograph):
+            (store.photographs / photograph.file).write_bytes(picture())
+    app = build_app(store, clinic_screener(), Site())
+    examiner, verifier, supervisor = (user(f"{role}1", app) for role in ("examiner", "verifier", "supervisor"))
+    rows = csv.DictReader(io.StringIO(supervisor.read("/export/exams.csv")))
+    assert [(row["name"], row["result"], row["verifier_reading"], row["outcome"]) for row in rows] == [
+        ("Patient A", "positive", "positive", "treated"),
+        ("Patient B", "suspicious", "", ""),
+    ]
+    assert "HIV.D.DE670" in supervisor.read("/export/exams.fhir.json")
+    assert supervisor.recalled() == [2]
+    assert len(verifier.queue()) == 1
+    assert "The exam is saved" in examiner.read(examiner.examine(exam="/exams/3"))
+
+
+def test_a_newer_or_damaged_database_is_left_untouched(store):
+    database = store.folder / "clinic.db"
+    with store.engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '99'")
+    for content, message in ((database.read_bytes(), "newer release"), (b"not a database" * 99, "restore a backup")):
+        database.write_bytes(content)
+        with pytest.raises(CervixError, match=message):
+            Store(store.folder)
+        assert database.read_bytes() == content
+
+
+def test_files_are_private_and_randomly_named(examiner, store):
+    examiner.examine()
+    assert_private(store.folder, *store.folder.rglob("*"))
+    assert [bool(re.fullmatch(r"[0-9a-f]{32}\.jpg", name)) for name in contents(store.photographs)] == [True, True]
+
+
+def test_a_full_disk_is_reported_and_loses_nothing(examiner, store, monkeypatch):
+    exam = examiner.begin()
+    examiner.submit(exam, do="photograph", stage="before", photo=picture())
+    before = contents(store.photographs)
+
+    def half_write(path, content):
+        path.write_bytes(content[:100])
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("cervix_models.clinic.store.write_private", half_write)
+    response = examiner.post(exam, do="photograph", stage="before", photo=picture(seed=1))
+    assert response.status_code == 503 and "not saved" in response.text
+    assert contents(store.photographs) == before
+    assert examiner.get(f"{exam}/before.jpg").content in before.values()
+
+
+def test_accounts_are_made_on_the_command_line(cervix, tmp_path, user, capsys):
+    folder, adding = tmp_path / "new", ("Nurse1", "--role", "examiner")
+    assert cervix("add-account", folder, *adding, typed="short") == 2
+    assert not folder.exists()
+    assert cervix("add-account", tmp_path, *adding, typed=PASSWORD) == 2
+    assert cervix("add-account", folder, *adding, typed="the first password") == 0
+    assert cervix("add-account", folder, *adding, typed=PASSWORD) == 2
+    store = Store(folder)
+    with store.work() as work:
+        assert work.session.query(Account).one().password_hash.startswith("$argon2id$")
+    assert cervix("disable", folder, "nurse1") == cervix("accounts", folder) == 0
+    assert "nurse1\texaminer\tdisabled" in capsys.readouterr().out
+    app = build_app(store, clinic_screener(), Site())
+    assert user(app=app).post("/sign-in", name="nurse1", password="the first password").status_code == 400
+    assert cervix("password", folder, "nurse1", typed=PASSWORD) == 0
+    assert "Patients" in user("nurse1", app).read("/patients")
+
+
+def test_erasure_leaves_no_trace_but_the_audit_log(cervix, examiner, verifier, supervisor, store, capsys):
+    examiner.examine("Patient A")
+    kept = contents(store.photographs)
+    examiner.examine("Patient B", reading="positive", details={"contact": "Address B"})
+    verifier.get(verifier.verify(via="positive") + "/after.jpg")
+    supervisor.submit("/recall/2", concern="positive", outcome="treated", note="Note B")
+    assert cervix("erase", store.folder, 2, typed="no") == 2
+    assert len(contents(store.photographs)) == 4
+    assert cervix("erase", store.folder, 2, typed="yes") == 0
+    assert contents(store.photographs) == kept
+    everything = b"".join(path.read_bytes() for path in store.folder.rglob("*") if path.is_file())
+    assert b"Patient A" in everything
+    assert not re.search(b"Patient B|Address B|Note B", everything)
+    assert examiner.register("Patient C") == "/patients/3"
+
+    capsys.readouterr()
+    assert cervix("audit", store.folder) == 0
+    log = [tuple(row[1:]) for row in csv.reader(io.StringIO(capsys.readouterr().out))]
+    assert {
+        ("examiner1", "signed in", ""),
+        ("examiner1", "finished", "exam 2 of patient 2"),
+        ("verifier1", "viewed photograph after acid", "exam 2 of patient 2"),
+        ("supervisor1", "recorded outcome", "exam 2 of patient 2"),
+        ("(command line)", "erased", "patient 2"),
+    } <= set(log)
+
+
+def test_an_erasure_cut_short_is_finished_at_the_next_start(examiner, store, monkeypatch):
+    examiner.examine()
+    monkeypatch.setattr(store, "_settle_files", lambda: None)
+    with store.work() as work:
+        patients.erase(work, patients.find(work, 1))
+    assert len(contents(store.photographs)) == 2
+    assert contents(Store(store.folder).photographs) == {}
+
+
+def test_backup_and_restore(cervix, examiner, supervisor, user, store, tmp_path, monkeypatch):
+    examiner.examine("Patient A")
+    copy, backup, restored = backups._copy, tmp_path / "backup.zip", tmp_path / "restored"
+
+    def copy_while_the_clinic_works(*arguments):
+        monkeypatch.setattr(backups, "_copy", copy)
+        examiner.examine("Patient B")
+        return copy(*arguments)
+
+    monkeypatch.setattr(backups, "_copy", copy_while_the_clinic_works)
+    assert cervix("backup", store.folder, backup) == 0
+    assert cervix("backup", store.folder, backup) == cervix("restore", store.folder, backup) == 2
+    assert cervix("restore", restored, backup) == 0
+    assert_private(backup, restored, *restored.rglob("*"))
+    assert contents(restored / "photographs") == contents(store.photographs)
+    app = build_app(Store(restored), clinic_screener(), Site())
+    assert user("supervisor1", app).read("/export/exams.csv") == supervisor.read("/export/exams.csv")
+    stale = user(app=app)
+    stale.client.cookies = examiner.client.cookies
+    assert stale.get("/patients").status_code == 303
+
+    damaged = bytearray(backup.read_bytes())
+    damaged[damaged.index(b"JFIF") + 900] ^= 1
+    backup.write_bytes(damaged)
+    assert cervix("restore", tmp_path / "never", backup) == 2
+    assert not (tmp_path / "never").exists()
+
+
+def test_a_lost_photograph_is_named_and_stops_no_backup(cervix, examiner, store, tmp_path, capsys):
+    examiner.examine()
+    (lost := next(store.photographs.iterdir())).unlink()
+    assert cervix("backup", store.folder, tmp_path / "backup.zip") == 1
+    assert cervix("restore", tmp_path / "restored", tmp_path / "backup.zip") == 1
+    assert capsys.readouterr().err.count(lost.name) == 2
+
+
+def test_exports_on_the_command_line(cervix, examiner, verifier, supervisor, store, tmp_path):
+    examiner.examine()
+    assert cervix("export", store.folder, "dataset", tmp_path / "dataset") == 2
+    verifier.verify(via="positive")
+    for kind in ("csv", "fhir", "dataset"):
+        assert cervix("export", store.folder, kind, tmp_path / kind) == 0
+        assert_private(tmp_path / kind)
+    assert (tmp_path / "csv").read_bytes() == supervisor.get("/export/exams.csv").content
+    assert (tmp_path / "fhir").read_bytes() == supervisor.get("/export/exams.fhir.json").content
+    assert len(contents(tmp_path / "dataset")) == 2
