@@ -114,9 +114,8 @@ def _via(via: Via) -> Card:
             f"Scores from {via.negative_below:.2f} to {via.positive_from:.2f} are unclear, and higher ones abnormal. "
             "The score compares with teaching photographs: it is not this woman's risk."
         ]
-    lines += _findings(via.findings)
     key = "Light yellow raised the score; dark blue lowered it."
-    return Card("VIA", via.result.capitalize(), lines, bars, map="via", map_key=key)
+    return Card("VIA", via.result.capitalize(), [*_findings(via.findings), *lines], bars, map="via", map_key=key)
 
 
 def _findings(findings: Findings) -> Iterator[str]:

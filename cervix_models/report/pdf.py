@@ -138,7 +138,8 @@ class _Key(Flowable):
         self.outline, self.height = outline, 11
 
     def draw(self) -> None:
-        _stroke(self.canv, self.outline, [[(0, 5), (22, 5)]])
+        cross: list[Ring] = [[(7, 5), (15, 5)], [(11, 1), (11, 9)]]
+        _stroke(self.canv, self.outline, cross if self.outline.name == "os" else [[(0, 5), (22, 5)]])
         self.canv.setFont(_BODY.fontName, _BODY.fontSize)
         self.canv.drawString(28, 2, self.outline.label)
 

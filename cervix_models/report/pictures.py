@@ -60,7 +60,7 @@ def outlines(report: Report) -> list[Outline]:
     if regions and regions.os:
         x, y = regions.os
         cross = [[(x - 0.015, y), (x + 0.015, y)], [(x, y - 0.015), (x, y + 0.015)]]
-        found.append(Outline("os", "Os (cross)", "#7dff8a", (), cross))
+        found.append(Outline("os", "Os", "#7dff8a", (), cross))
     return [outline for outline in found if outline.rings]
 
 
@@ -85,7 +85,7 @@ def _maps(evidence: Evidence) -> dict[str, Image.Image]:
 def _tint(grey: Image.Image, values: np.ndarray) -> Image.Image:
     """Lighten towards yellow where `values` near 1, and darken towards blue where they near -1."""
     spread = np.asarray(Image.fromarray(values.astype(np.float32)).resize(grey.size, Image.Resampling.BICUBIC))
-    strength = 0.75 * np.abs(spread).clip(0, 1)[..., None]
+    strength = 0.6 * np.abs(spread).clip(0, 1)[..., None]
     colour = np.where(spread[..., None] > 0, _LIGHT_YELLOW, _DARK_BLUE)
     return Image.fromarray((np.asarray(grey)[..., None] * (1 - strength) + colour * strength).astype(np.uint8))
 

@@ -14,7 +14,7 @@ import gradio as gr
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 from starlette.datastructures import UploadFile
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -25,6 +25,12 @@ KEPT_SECONDS = 240  # with the sweep's interval, under the five minutes that the
 SWEEP_SECONDS = 30
 MOST_UPLOADS = 128
 UPLOADS_ONLY = "Upload the photograph, as handle_file('photo.jpg') does. URLs and paths on the server are not read."
+_USAGE = {  # in the shape that gradio_client shows to its caller
+    "__type__": "validate",
+    "is_valid": False,
+    "parameter_name": "photo, acetic",
+    "message": f"{UPLOADS_ONLY} `acetic` is True, False or None, and a session hash has 10 characters or more.",
+}
 
 
 class _Uploaded(BaseModel):
@@ -62,13 +68,14 @@ class Api:
         """Middleware that rebuilds each call to the queue from a ticket and an answer, and nothing else."""
 
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+            if scope.get("path") == "/gradio_api/queue/data" and not self._has_answer_due(Request(scope)):
+                return await JSONResponse({"detail": "No answer is due to this session."}, 404)(scope, receive, send)
             if scope.get("path") != "/gradio_api/queue/join":
                 return await app(scope, receive, send)
             try:
                 call = _Call.model_validate_json(await Request(scope, receive).body())
-            except ValidationError:
-                usage = f"Send a photograph, and true, false or null for `acetic`. {UPLOADS_ONLY}"
-                return await JSONResponse({"detail": usage}, 400)(scope, receive, send)
+            except (ValidationError, ClientDisconnect):
+                return await JSONResponse({"detail": [_USAGE]}, 422)(scope, receive, send)
             self._sessions[call.session_hash] = time.monotonic()
             body = {"data": [call.data[0].path, call.data[1]], "fn_index": 0, "session_hash": call.session_hash}
 
@@ -93,13 +100,17 @@ class Api:
                 for store in stores:
                     store.pop(session, None)
 
+    def _has_answer_due(self, request: Request) -> bool:
+        # Gradio would log a traceback for an unknown session, and hold a finished one's connection for ever.
+        return bool(self._blocks._queue.pending_event_ids_session.get(request.query_params.get("session_hash", "")))
+
     async def _upload(self, request: Request) -> list[str]:
+        if len(self._uploads) >= MOST_UPLOADS:
+            raise QueueFull
         # Parsed here, since FastAPI would close the file as soon as this request ends.
         upload = (await request.form(max_files=1, max_fields=0)).get("files")
         if not isinstance(upload, UploadFile):
             raise CervixError("Send the photograph as the form field `files`.")
-        if len(self._uploads) >= MOST_UPLOADS:
-            raise QueueFull
         ticket = secrets.token_urlsafe()
         self._uploads[ticket] = upload, time.monotonic()
         return [ticket]

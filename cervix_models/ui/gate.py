@@ -2,12 +2,14 @@
 
 import re
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import MutableHeaders, QueryParams
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LARGEST_UPLOAD = 200 * 2**20  # all the photographs of one request
+from cervix_models.photo import MAX_BYTES
+
+LARGEST_UPLOAD = 2 * MAX_BYTES  # all the photographs of one request
 LARGEST_CALL = 10_000
 
 # Gradio's other routes serve files, fetch URLs, or write what a visitor sent to disk.
@@ -32,7 +34,8 @@ def gate(app: ASGIApp) -> ASGIApp:
             return await app(scope, receive, send)
         request = f"{scope['method']} {scope['path']}"
         asset, upload = _ASSETS.fullmatch(request), _UPLOADS.fullmatch(request)
-        if not (asset or upload or _CALLS.fullmatch(request)) or b"deep_link" in scope["query_string"]:
+        deep_link = "deep_link" in QueryParams(scope["query_string"])
+        if not (asset or upload or _CALLS.fullmatch(request)) or deep_link:
             return await PlainTextResponse("Not found", 404)(scope, receive, send)
 
         async def send_with_headers(message: Message) -> None:

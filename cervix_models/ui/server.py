@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 import gradio as gr
 import uvicorn
@@ -43,8 +44,8 @@ def create_app(screener: Screener, examples: Path | None = None, queue_size: int
     app.mount("/screen/static", StaticFiles(directory=STATIC))
     app.add_middleware(api.guard)
     app.add_middleware(gate)
-    private = {"run_history": False, "enable_monitoring": False, "ssr_mode": False, "mcp_server": False, "pwa": False}
-    return gr.mount_gradio_app(app, page, "/", **private, **appearance())
+    off: dict[str, Any] = dict.fromkeys(["run_history", "enable_monitoring", "ssr_mode", "mcp_server", "pwa"], False)
+    return gr.mount_gradio_app(app, page, "/", show_error=False, **off, **appearance())
 
 
 def serve(screener: Screener, host: str, port: int, examples: Path | None = None, open_browser: bool = False) -> None:

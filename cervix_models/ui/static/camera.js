@@ -127,6 +127,7 @@ export function start(tab) {
       signal.throwIfAborted();
       video.srcObject = stream;
       await video.play();
+      find(".cx-live").scrollIntoView({ block: "nearest" });
       await guide(signal);
     } catch (error) {
       const fix = stream ? error.message : "Connect a camera, and allow this page to use it.";

@@ -86,6 +86,7 @@ export class Result {
   clear(message = "") {
     this.#request.abort();
     this.body.replaceChildren();
+    this.body.ariaBusy = "false";
     this.downloads.hidden = this.retry.hidden = true;
     this.downloads.onclick = this.retry.onclick = null;
     this.status.textContent = message;
@@ -93,6 +94,7 @@ export class Result {
 
   async show(fields, scrollTo) {
     this.clear("Reading the photograph…");
+    this.body.ariaBusy = "true";
     const { signal } = (this.#request = new AbortController());
     try {
       const { report, html, downloads } = await ask("report", fields, signal);
