@@ -6,7 +6,7 @@ what was trained for it. An exported one also carries the other parts that it ne
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from cervix_models.files import atomic_write
 FORMAT_VERSION = 1
 TUNED = "backbone.tuned."
 OWN_PARTS = {"detector": ("detector.",), "encoder": (TUNED, "gate.")}  # any other stage owns `head.`
+DECIDING_SETTINGS = ("image_size", "crop_margin", "thresholds", "blur_calibration", "cameras", "trusted_findings")
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -116,3 +117,13 @@ def write_model(path: Path, config: Mapping[str, Any], tensors: Tensors) -> None
         (partial / "config.json").write_text(settings + "\n", encoding="utf-8")
         arrays = {name: np.ascontiguousarray(value) for name, value in tensors.items()}
         save_file(arrays, partial / "model.safetensors", {"format": "pt", "sha256": _checksum(arrays)})
+
+
+def fingerprint(folders: Iterable[ModelFolder]) -> dict[str, str]:
+    """What a set of figures belongs to: each stage's weights, and the settings that turn its numbers into decisions."""
+
+    def identify(folder: ModelFolder) -> str:
+        settings = json.dumps([folder.config.get(name) for name in DECIDING_SETTINGS], sort_keys=True)
+        return f"{folder.weights_hash}-{hashlib.sha256(settings.encode()).hexdigest()[:8]}"
+
+    return {folder.stage: identify(folder) for folder in folders}

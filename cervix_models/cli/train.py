@@ -15,7 +15,7 @@ def add_command(commands: Commands) -> None:
     )
     parser.add_argument("--steps", type=int, help="optimiser steps (default: the released recipe's)")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--leave-out", metavar="SOURCE", help="keep this source out of every loss and threshold")
+    parser.add_argument("--leave-out", metavar="NAME", help="a source, or a kind of other picture, to train without")
     parser.set_defaults(run=run)
 
 

@@ -1,9 +1,7 @@
 """The chain from a photograph to a report, which the page, the command line and Python all call."""
 
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, overload
 
@@ -13,7 +11,7 @@ from cervix_models.preprocessing import Box
 from cervix_models.report.types import Cervix, Quality, Reason, Report
 from cervix_models.screening.decisions import decide, locate, quality_faults, rate_quality, refusal
 from cervix_models.screening.detection import inspect
-from cervix_models.screening.sessions import core_count, one_core_each
+from cervix_models.screening.sessions import map_on_cores
 from cervix_models.screening.shots import combine
 from cervix_models.screening.stages import FOLDERS, Configs, Numbers, Stage
 
@@ -81,15 +79,7 @@ class Screener:
 
     def stream(self, photos: Iterable[PhotoSource], *, acetic: bool | None = None) -> Iterator[Report]:
         """Reports in input order, a photograph to a core, holding only a few in memory."""
-        workers = core_count()
-        with ThreadPoolExecutor(workers, initializer=one_core_each) as pool:
-            pending: deque[Future[Report]] = deque()
-            for photo in photos:
-                pending.append(pool.submit(self, photo, acetic=acetic))
-                if len(pending) > 2 * workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+        return map_on_cores(lambda photo: self(photo, acetic=acetic), photos)
 
     def combine(
         self, shots: Sequence[PhotoSource], *, acetic: bool | None = None, before: PhotoSource | None = None

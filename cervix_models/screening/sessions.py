@@ -2,12 +2,19 @@
 
 import os
 import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnxruntime
 
 onnxruntime.disable_telemetry_events()
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _worker = threading.local()
 
@@ -20,6 +27,19 @@ def core_count() -> int:
 def one_core_each() -> None:
     """Keep this thread's networks on one core. Side by side, photographs then finish sooner than in turn."""
     _worker.threads = 1
+
+
+def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in input order, an item to a core, holding only a few in memory."""
+    workers = core_count()
+    with ThreadPoolExecutor(workers, initializer=one_core_each) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def gpu_providers() -> list[str]:

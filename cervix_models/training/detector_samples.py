@@ -55,7 +55,7 @@ class DetectorSamples:
 
     def _close_window(self, box: np.ndarray, rng: Rng) -> np.ndarray:
         sides = np.tile(box[2:] - box[:2], 2) * [-1, -1, 1, 1]
-        return (box + sides * (self.margin + rng.normal(0, 0.06, 4))).clip(0, 1)
+        return (box + sides * (self.margin + rng.normal(0, 0.06, 4).clip(-0.2, 0.2))).clip(0, 1)
 
     @staticmethod
     def _wide_window(box: np.ndarray, rng: Rng) -> np.ndarray:
@@ -64,8 +64,8 @@ class DetectorSamples:
         if kind < 0.15:  # a screenshot: borders on two or four sides
             reach = rng.uniform(0, 0.45, 2) * rng.permutation([1, rng.random() < 0.5])
             return frame + np.r_[-reach, reach] * rng.uniform(0.5, 1.3, 4)
-        zoom = rng.uniform(0, 1.1) if kind < 0.5 else 0.0
-        return (frame + (box - frame) * zoom + rng.normal(0, 0.03, 4)).clip(0, 1)
+        window = frame + (box - frame) * (rng.uniform(0, 0.95) if kind < 0.5 else 0)
+        return (window + np.tile(window[2:] - window[:2], 2) * rng.uniform(-0.07, 0.07, 4)).clip(0, 1)
 
     def _view(self, image: Image.Image, box: np.ndarray, window: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
         """The window at network size, with flat borders where it passes the frame, and the box within it."""

@@ -73,7 +73,7 @@ def gate_data(bench: Workbench) -> GateData:
 
 
 def fit_cervix_tests(gate: Gate, data: GateData, seed: int) -> dict[str, float]:
-    """Each threshold is as strict as held-out cervices allow, since the pictures to refuse are mostly of unseen kinds."""
+    """Each threshold is as strict as held-out cervices allow, since most pictures to refuse are of unseen kinds."""
     truth = np.repeat([1, 0], [len(data.cervices), len(data.others)])
     _fit_linear(gate.cervix, np.concatenate([data.cervices, data.others]), truth, strength=0.01)
     clusters = KMeans(Gate.PROTOTYPES, n_init=1, random_state=seed).fit(normalize(data.cervices))

@@ -15,7 +15,7 @@ from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import TUNED, bundled_models
 from cervix_models.training.cameras import fit_cameras
 from cervix_models.training.crops import Crops
-from cervix_models.training.data import cervix_rows
+from cervix_models.training.data import cervix_rows, other_rows
 from cervix_models.training.detector import train_detector
 from cervix_models.training.gate import fit_gate
 from cervix_models.training.head_calibration import calibrate_masks, calibrate_type, calibrate_via
@@ -36,8 +36,8 @@ def train(
     """Train into `out`, which changes only once the stage has finished. Stages that it lacks are the bundled ones."""
     if steps is not None and steps < 1:
         raise CervixError("--steps must be at least 1.")
-    if leave_out and leave_out not in (sources := sorted(set(cervix_rows(data).source))):
-        raise CervixError(f"No row has the source {leave_out}. The sources are {', '.join(sources)}.")
+    if leave_out and leave_out not in (names := sorted({*cervix_rows(data).source, *other_rows(data).kind})):
+        raise CervixError(f"No row has the source or kind {leave_out}. There are {', '.join(names)}.")
     out.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as models:
         shutil.copytree(out, models)

@@ -1,0 +1,106 @@
+"""Figures for what happens before a reading: the box, blur, the gate, the stain and the camera."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from cervix_models.evaluation.observing import number, observe, screening_views
+from cervix_models.evaluation.statistics import Figures, average, average_precision, figure
+from cervix_models.photo import Photo
+from cervix_models.preprocessing import crop
+from cervix_models.screening.detection import overlap
+from cervix_models.screening.screener import Screener
+from cervix_models.screening.stages import STAINS
+from cervix_models.sharpness import SCALE, fft_score
+from cervix_models.training.blur import BLURRY_BELOW, UNSEEN_KERNELS, blurred_photo
+from cervix_models.training.data import boxes, photographs
+
+SAME_CAMERAS = {"iarc_colposcopy"}  # as iarc_via's, so its source says nothing about which cluster is right
+
+
+def detector_figures(screener: Screener, seen: pd.DataFrame) -> Figures:
+    views = screening_views(seen)
+    listed = Path(__file__).with_name("really_blurred.txt").read_text(encoding="utf-8").splitlines()
+    really_blurred = seen[seen.file_name.isin(listed)]
+    figures = {
+        "accepted": average("Screening views accepted", views, views.status == "ok"),
+        "really_blurred_retake": average(
+            "Really blurred photographs (model-labelled) sent for a retake",
+            really_blurred,
+            seen.status == "retake",
+            None,
+        ),
+    }
+    boxed = _with_overlap(seen[seen.cervix_x0.notna()])
+    figures["box_found"] = average("Cervix box with IoU of 0.5 or more", boxed, boxed.iou >= 0.5)
+    figures["box_iou"] = average("Mean IoU of the box", boxed, boxed.iou)
+
+    def blurred(photo: Photo, row: Any) -> Photo:
+        box = (row.cervix_x0, row.cervix_y0, row.cervix_x1, row.cervix_y1)
+        return blurred_photo(photo, box, np.random.default_rng(row.Index), UNSEEN_KERNELS)
+
+    full_size = boxed[boxed.subset != "additional"]
+    copies = _with_overlap(observe(screener, full_size, "blurring", blurred)).assign(blurry=True)
+    labelled = zip(photographs(full_size), boxes(full_size, "cervix").clip(0, 1), strict=True)
+    soft = [fft_score(crop(photo.image, tuple(box), SCALE)) < BLURRY_BELOW for photo, box in labelled]
+    both = pd.concat([full_size.assign(blurry=soft), copies], ignore_index=True)
+    return figures | {
+        "unseen_blur_retake": average("Sent for a retake under unseen blur kernels", copies, copies.status == "retake"),
+        "map50": figure("Clear and blurry mAP50, on photographs and their blurred copies", both, _map50),
+    }
+
+
+def _with_overlap(seen: pd.DataFrame) -> pd.DataFrame:
+    return seen.assign(iou=overlap(number(seen, "box").reshape(-1, 4), boxes(seen, "cervix")))
+
+
+def _map50(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    blur, confidence = number(rows, "blur_probability"), number(rows, "confidence")
+    classes = ((blur, rows.blurry), (1 - blur, ~rows.blurry))
+    return np.mean(
+        [average_precision(confidence * odds, truth & (rows.iou >= 0.5), truth, weights) for odds, truth in classes], 0
+    )
+
+
+def gate_figures(seen: pd.DataFrame, others: pd.DataFrame) -> Figures:
+    views, staged = screening_views(seen), seen[seen.stage.notna()]
+    stain = pd.Series([STAINS[np.argmax(numbers["stain_probabilities"])] for numbers in staged.numbers], staged.index)
+    staged = staged.assign(stain=staged.stage.replace(["native", "acetic"], "unstained"))
+    return {
+        "others_refused": average(
+            "Other pictures refused as not a cervix", others, others.status == "not_cervix", "kind"
+        ),
+        "cervices_lost": average("Screening views refused as not a cervix", views, views.status == "not_cervix"),
+        "stain_accuracy": average("Stain named correctly", staged, stain == staged.stain, "stain"),
+    }
+
+
+def with_cameras(screener: Screener, seen: pd.DataFrame) -> pd.DataFrame:
+    full_size = seen[seen.subset != "additional"]
+    distances = number(full_size, "camera_distances")
+    cameras = [screener.configs["device"]["cameras"][cluster] for cluster in distances.argmin(1)]
+    familiar = distances.min(1) <= 1
+    validated = familiar & [camera["via_validated"] for camera in cameras]
+    return full_size.assign(camera=[camera["name"] for camera in cameras], familiar=familiar, validated=validated)
+
+
+def device_figures(seen: pd.DataFrame) -> Figures:
+    """`seen` has been through `with_cameras`."""
+    views = screening_views(seen)
+    distinct = seen[~seen.source.isin(SAME_CAMERAS)]
+    return {
+        "clustering_accuracy": figure("Clustering accuracy, with sources weighted equally", distinct, _matched, None),
+        "familiar": average("Screening views from a familiar camera", views, views.familiar),
+        "via_validated": average("Screening views from a camera validated for VIA", views, views.validated),
+    }
+
+
+def _matched(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """Accuracy under the best one-to-one matching of clusters to sources."""
+    sources, clusters = (pd.get_dummies(rows[name]).to_numpy(float) for name in ("source", "camera"))
+    tables = np.einsum("rn,ns,nc->rsc", weights, sources, clusters, optimize=True)
+    shares = np.nan_to_num(tables / tables.sum(2, keepdims=True))
+    return np.array([table[linear_sum_assignment(-table)].sum() / len(table) for table in shares])

@@ -1,0 +1,44 @@
+"""Figures from model folders that were trained without one source, or without one kind of other picture."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from cervix_models.errors import CervixError
+from cervix_models.evaluation.intake import with_cameras
+from cervix_models.evaluation.observing import observe, screening_views
+from cervix_models.evaluation.readings import reading_figures, via_rows
+from cervix_models.evaluation.statistics import Figures, average
+from cervix_models.screening.screener import Screener
+
+
+def left_out_figures(folders: list[Path], rows: pd.DataFrame, others: pd.DataFrame) -> dict[str, Figures]:
+    """By stage. Every split of what was left out is scored, since none of it was trained on."""
+    kinds, cameras, readings = [], [], []
+    for folder in folders:
+        screener = Screener.from_pretrained(folder)
+        gate, device, via = (screener.configs[stage].get("left_out") for stage in ("encoder", "device", "via"))
+        if not (gate or device or via):
+            raise CervixError(f"Nothing was left out of {folder}. Train it with --leave-out.")
+        if gate in set(others.kind):
+            kinds.append(observe(screener, others[others.kind == gate], f"without {gate}"))
+        if source := via or device:
+            seen = observe(screener, screening_views(rows[rows.source == source]), f"without {source}")
+            cameras += [with_cameras(screener, seen)] if device else []
+            readings += [via_rows(seen)] if via else []
+    figures: dict[str, Figures] = {}
+    if kinds:
+        seen = pd.concat(kinds)
+        title = "Refused when its kind is left out of training"
+        figures["encoder"] = {"left_out_refused": average(title, seen, seen.status == "not_cervix", "kind")}
+    if cameras:
+        seen = pd.concat(cameras)
+        figures["device"] = {"left_out_new": average("Seen as new when its source is left out", seen, ~seen.familiar)}
+    if readings:
+        seen = pd.concat(readings)
+        figures["via"] = reading_figures(seen, "_left_out", "source left out of training, refused included")
+        title = "Abnormal given a negative result (source left out of training)"
+        figures["via"]["abnormal_result_negative_left_out"] = average(
+            title, seen[seen.abnormal], seen.result == "negative"
+        )
+    return figures

@@ -1,0 +1,88 @@
+"""`cervix evaluate`: score the chain as users run it, and write each model's metrics.json and plots."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from cervix_models.errors import CervixError
+from cervix_models.evaluation import plots
+from cervix_models.evaluation.explanations import explanation_figures
+from cervix_models.evaluation.intake import detector_figures, device_figures, gate_figures, with_cameras
+from cervix_models.evaluation.left_out import left_out_figures
+from cervix_models.evaluation.observing import number, observe
+from cervix_models.evaluation.readings import type_figures, typed_rows, via_figures, via_rows
+from cervix_models.evaluation.regions import region_figures
+from cervix_models.evaluation.robustness import robustness_figures
+from cervix_models.evaluation.statistics import Figures
+from cervix_models.files import atomic_write
+from cervix_models.screening.screener import Screener
+from cervix_models.screening.stages import FOLDERS
+from cervix_models.store import ModelFolder, fingerprint
+from cervix_models.training.data import cervix_rows, other_rows
+from cervix_models.training.targets import VIA_CLASSES
+
+
+def evaluate(
+    data: Path, models: Path, out: Path, split: str = "test", quick: bool = False, left_out: Sequence[Path] = ()
+) -> dict[str, Figures]:
+    """The figures by stage. `quick` skips the robustness and explanation checks."""
+    screener = Screener.from_pretrained(models)
+    folders = {stage: ModelFolder(models / name, stage) for stage, name in FOLDERS.items()}
+    rows, others = cervix_rows(data), other_rows(data)
+    if not (rows.split == split).any():
+        raise CervixError(f"No row of {data} is in the {split} split.")
+    seen = observe(screener, rows[rows.split == split])
+    cameras = with_cameras(screener, seen)
+    figures = {
+        "detector": detector_figures(screener, seen),
+        "encoder": gate_figures(seen, observe(screener, others[others.split == split])),
+        "device": device_figures(cameras),
+        "cervix_type": type_figures(seen),
+        "via": via_figures(seen),
+        "segmenter": region_figures(seen),
+    }
+    typed, read = typed_rows(seen[seen.status == "ok"]), via_rows(seen[seen.result.notna()])
+    if not quick:
+        figures["via"] |= robustness_figures(screener, seen)
+        for stage, explained in (("cervix_type", typed), ("via", read[read.called])):
+            figures[stage] |= explanation_figures(folders["encoder"], folders[stage], explained)
+    for stage, more in left_out_figures(list(left_out), rows, others).items():
+        figures[stage] |= more
+    figures = {stage: {name: one for name, one in each.items() if one["groups"]} for stage, each in figures.items()}
+    for stage, name in FOLDERS.items():
+        _write(out / name, {"split": split, "models": fingerprint(folders.values())}, figures[stage])
+    _plot(out, typed, read, cameras)
+    return figures
+
+
+def _write(folder: Path, identity: dict[str, object], figures: Figures) -> None:
+    """Figures that this run skipped are kept, if they were measured on the same models."""
+    path = folder / "metrics.json"
+    earlier = json.loads(path.read_bytes()) if path.exists() else {}
+    kept = earlier["figures"] if all(earlier.get(key) == value for key, value in identity.items()) else {}
+    folder.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as partial:
+        partial.write_text(json.dumps({**identity, "figures": kept | figures}, indent=1) + "\n", encoding="utf-8")
+
+
+def _plot(out: Path, typed: pd.DataFrame, read: pd.DataFrame, cameras: pd.DataFrame) -> None:
+    plots.plot_confusion(out / FOLDERS["device"] / "confusion.svg", cameras.source, cameras.camera)
+    if len(typed):
+        folder, probabilities = out / FOLDERS["cervix_type"], number(typed, "type_probabilities")
+        curves = {
+            f"Type {label}": typed.assign(probability=probabilities[:, label - 1], happened=typed.cervix_type == label)
+            for label in (1, 2, 3)
+        }
+        plots.plot_confusion(folder / "confusion.svg", typed.cervix_type.astype(int), typed.said_type)
+        plots.plot_roc(folder / "roc.svg", curves)
+        plots.plot_calibration(
+            folder / "calibration.svg", typed.assign(probability=typed.sureness, happened=typed.right)
+        )
+    if len(read):
+        folder, read = out / FOLDERS["via"], read.assign(probability=read.score, happened=read.abnormal)
+        readings = read.reading.astype(pd.CategoricalDtype(["negative", "indeterminate", "positive", "suspicious"]))
+        plots.plot_confusion(folder / "confusion.svg", read.truth.map(dict(enumerate(VIA_CLASSES))), readings)
+        plots.plot_roc(folder / "roc.svg", {"all": read, **dict(list(read.groupby("source")))})
+        plots.plot_calibration(folder / "calibration.svg", read)

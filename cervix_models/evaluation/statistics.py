@@ -1,0 +1,93 @@
+"""Figures with 95% intervals. Women count equally, and are what the bootstrap resamples.
+
+A statistic takes rows and a matrix of weights, one line for each resample, and gives a value for each line.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cervix_models.calibration import woman_weights
+
+RESAMPLES = 1000
+
+Statistic = Callable[[pd.DataFrame, np.ndarray], np.ndarray]
+Figures = dict[str, dict[str, Any]]
+
+
+def estimate(rows: pd.DataFrame, statistic: Statistic) -> dict[str, Any] | None:
+    if rows.empty:
+        return None
+    woman, women = pd.factorize(rows.patient)
+    draws = np.random.default_rng(0).multinomial(len(women), np.full(len(women), 1 / len(women)), RESAMPLES)
+    weights = np.vstack([np.ones(len(women)), draws])[:, woman] * woman_weights(rows.patient)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values = statistic(rows, weights)
+    if not np.isfinite(values[0]):
+        return None
+    low, high = np.quantile(values[np.isfinite(values)], [0.025, 0.975])
+    if low == high and low in (0, 1):
+        # Resampling cannot show what never happened, so this is the exact binomial bound.
+        unseen = 1 - 0.025 ** (1 / len(women))
+        low, high = (0, unseen) if low == 0 else (1 - unseen, 1)
+    rounded = {name: round(float(value), 4) for name, value in (("value", values[0]), ("low", low), ("high", high))}
+    return rounded | {"photographs": len(rows), "women": len(women)}
+
+
+def figure(title: str, rows: pd.DataFrame, statistic: Statistic, by: str | None = "source") -> dict[str, Any]:
+    groups = {"all": rows, **(dict(list(rows.groupby(by))) if by else {})}
+    estimates = {name: estimate(group, statistic) for name, group in groups.items()}
+    return {"title": title, "groups": {name: value for name, value in estimates.items() if value}}
+
+
+def average(title: str, rows: pd.DataFrame, values: Any, by: str | None = "source") -> dict[str, Any]:
+    """The figure for the mean of `values`, a series that covers `rows`. The mean of a condition is a share."""
+    return figure(title, rows.assign(value=values), lambda part, weights: mean(part.value, weights), by)
+
+
+def mean(values: Any, weights: np.ndarray) -> np.ndarray:
+    return weights @ np.asarray(values, float) / weights.sum(1)
+
+
+def roc(scores: Any, truth: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """False and true positive rates, from the strictest threshold to the loosest."""
+    called = np.asarray(scores, float)[:, None] >= np.r_[np.inf, np.unique(scores)[::-1]]
+    negatives, positives = weights * ~np.asarray(truth, bool), weights * np.asarray(truth, bool)
+    return negatives @ called / negatives.sum(1, keepdims=True), positives @ called / positives.sum(1, keepdims=True)
+
+
+def auc(scores: Any, truth: Any, weights: np.ndarray) -> np.ndarray:
+    false, true = roc(scores, truth, weights)
+    return np.trapezoid(true, false)
+
+
+def sensitivity_at(specificity: float, scores: Any, truth: Any, weights: np.ndarray) -> np.ndarray:
+    false, true = roc(scores, truth, weights)
+    return (true * (false <= 1 - specificity)).max(1)
+
+
+def probability_bins(probabilities: Any, bins: int = 5) -> np.ndarray:
+    """rows x bins, with about as many rows in each bin."""
+    ranks = np.asarray(probabilities).argsort(kind="stable").argsort()
+    return np.eye(bins)[ranks * bins // len(ranks)]
+
+
+def calibration_error(probabilities: Any, happened: Any, weights: np.ndarray) -> np.ndarray:
+    gaps = np.asarray(probabilities, float) - np.asarray(happened, float)
+    return np.abs((weights * gaps) @ probability_bins(probabilities)).sum(1) / weights.sum(1)
+
+
+def kappa(first: Any, second: Any, weights: np.ndarray) -> np.ndarray:
+    chance = sum(mean(first == label, weights) * mean(second == label, weights) for label in np.unique(first))
+    return (mean(first == second, weights) - chance) / (1 - chance)
+
+
+def average_precision(scores: Any, hits: Any, present: Any, weights: np.ndarray) -> np.ndarray:
+    """For one detection in each photograph. `present` marks those that hold an object of the class."""
+    order = np.argsort(-np.asarray(scores, float), kind="stable")
+    found = (weights * np.asarray(hits, float))[:, order]
+    precision = np.nan_to_num(found.cumsum(1) / weights[:, order].cumsum(1))
+    envelope = np.maximum.accumulate(precision[:, ::-1], 1)[:, ::-1]
+    return (envelope * found).sum(1) / (weights @ np.asarray(present, float))
