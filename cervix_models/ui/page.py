@@ -32,6 +32,7 @@ def build_page(gallery: Gallery) -> gr.Blocks:
             with gr.Tab(label):
                 start = f"import(new URL('screen/static/{name}.js', document.baseURI)).then(tab => tab.start(element))"
                 gr.HTML(fill(name), js_on_load=start, apply_default_css=False, elem_classes="cx", elem_id=name)
+    page.space_id = None  # or Gradio would add a banner, with fonts and figures from other hosts
     return page
 
 

@@ -21,9 +21,16 @@ def app(tmp_path_factory):
     exif[0x013B] = "SECRET-NAME"
     drawing().save(examples / "example.jpg", exif=exif)
     (examples / "CREDITS.txt").write_text("Drawn by <b>the tests</b> ${1+1} {{x}}")
-    space = {"SPACE_ID": "clinic/cervix", "GRADIO_SERVER_NAME": "127.0.0.1", "GRADIO_SERVER_PORT": "0"}
+    space = {
+        "SYSTEM": "spaces",
+        "SPACE_ID": "clinic/cervix",
+        "GRADIO_SERVER_NAME": "127.0.0.1",
+        "GRADIO_SERVER_PORT": "0",
+    }
     arguments = ["-m", "tests.ui.scripted_app", "--examples", str(examples)]
-    with served(folder, arguments, PYTHONPATH=str(Path(__file__).parents[2]), **space) as running:
+    # The app must turn telemetry off itself, not inherit that from this process.
+    own = {"PYTHONPATH": str(Path(__file__).parents[2]), "ORT_DISABLE_TELEMETRY": ""}
+    with served(folder, arguments, **own, **space) as running:
         yield running
 
 

@@ -1,6 +1,6 @@
 // The live focus guide. One frame is on its way at a time, so a slow server drops frames and never lags behind.
 
-import { ask, isShown, pause, Question, Result } from "./common.js";
+import { ask, fromBase64, isShown, pause, Question, Result } from "./common.js";
 
 const GUIDE_SIDE = 640;
 const SHORTEST_FRAME_MS = 66;
@@ -20,8 +20,7 @@ function draw(source, side = Infinity, canvas = document.createElement("canvas")
 
 // Not toBlob, which waits for the browser to be idle.
 function jpeg(canvas, name) {
-  const bytes = Uint8Array.from(atob(canvas.toDataURL("image/jpeg", 0.92).split(",")[1]), (c) => c.charCodeAt(0));
-  return new File([bytes], name);
+  return new File([fromBase64(canvas.toDataURL("image/jpeg", 0.92).split(",")[1])], name);
 }
 
 /** The best frame of each of the last few seconds. */

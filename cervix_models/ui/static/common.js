@@ -23,6 +23,8 @@ export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume
 
 export const isShown = (element) => element.offsetParent !== null;
 
+export const fromBase64 = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+
 export function save(name, content) {
   const link = Object.assign(document.createElement("a"), { download: name });
   link.href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
@@ -103,9 +105,7 @@ export class Result {
       this.body.innerHTML = html; // escaped by the server
       this.downloads.hidden = false;
       this.downloads.onclick = ({ target: { value: ending } }) => {
-        if (!ending) return;
-        const bytes = Uint8Array.from(atob(downloads[ending]), (character) => character.charCodeAt(0));
-        save(`${report.file.replace(/\.[^.]*$/, "")}-report${ending}`, bytes);
+        if (ending) save(`${report.file.replace(/\.[^.]*$/, "")}-report${ending}`, fromBase64(downloads[ending]));
       };
       scrollTo?.scrollIntoView();
     } catch (error) {
