@@ -235,21 +235,20 @@ def _decode_dicom(data: bytes) -> Photo:
     syntax = dicom.file_meta.TransferSyntaxUID
     if syntax in uid.MPEGTransferSyntaxes or not pixels.get_decoder(syntax).is_available:
         raise _refusal("unsupported")
-    profile = {"icc_profile": dicom.ICCProfile} if dicom.get("ICCProfile") else {}
     if syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEG2000, uid.JPEG2000Lossless):
         frame = encaps.get_frame(dicom.PixelData, 0, number_of_frames=1)
         image: Image.Image = Image.open(_WholeFile(frame), formats=["JPEG", "JPEG2000"])
         if image.size != (dicom.Columns, dicom.Rows):
             raise _refusal("damaged")
         if image.format == "JPEG" and dicom.PhotometricInterpretation.startswith("YBR"):
-            image.info |= profile
+            image.info["icc_profile"] = dicom.get("ICCProfile") or image.info.get("icc_profile")
             return _decode_opened(image)
     with _room_for((dicom.Columns, dicom.Rows)):
         array, bits = dicom.pixel_array, dicom.BitsStored
         if dicom.PhotometricInterpretation == "PALETTE COLOR":
             array, bits = pixels.apply_color_lut(array, dicom)[..., :3], dicom.RedPaletteColorLookupTableDescriptor[2]
         image = Image.fromarray((array >> (bits - 8)).astype(np.uint8) if bits > 8 else array)
-        image.info |= profile
+        image.info["icc_profile"] = dicom.get("ICCProfile")
         return _develop(image)
 
 

@@ -90,6 +90,9 @@ def dicom(image, bits=8, syntax=None, **fields):
             dataset.add_new(f"{name}PaletteColorLookupTableData", "OW", (levels * 257).astype("<u2").tobytes())
     if syntax == uid.RLELossless:
         dataset.compress(syntax)
+    elif syntax == uid.JPEG2000Lossless:
+        dataset.file_meta.TransferSyntaxUID = syntax
+        dataset.PixelData = encaps.encapsulate([encoded(image, "JPEG2000", no_jp2=True)])
     elif syntax:
         dataset.file_meta.TransferSyntaxUID = syntax
         if syntax.is_encapsulated:
@@ -133,6 +136,7 @@ FORMS = {
     "dicom 12-bit": lambda image: dicom(image, bits=12),
     "dicom palette": lambda image: dicom(image.quantize(kmeans=3)),
     "dicom jpeg": lambda image: dicom(image, syntax=uid.JPEGBaseline8Bit),
+    "dicom jpeg 2000": lambda image: dicom(image, syntax=uid.JPEG2000Lossless),
     "dicom rle": lambda image: dicom(image, syntax=uid.RLELossless),
     "dicom profile": lambda image: dicom(in_space(image, "Adobe RGB"), ICCProfile=profile("Adobe RGB")),
     "display p3": lambda image: encoded(in_space(image, "Display P3"), quality=95, icc_profile=profile("Display P3")),

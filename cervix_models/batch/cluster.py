@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
-from distributed.client import FutureCancelledError
+from distributed.client import ClosedClientError, FutureCancelledError
 
 from cervix_models import __version__
 from cervix_models.batch.results import Request, Result, render
@@ -41,7 +41,7 @@ class _Models(WorkerPlugin):
     def __init__(self, source: str | None, hashes: Mapping[str, str]) -> None:
         self.name = f"cervix-{uuid.uuid4().hex}"
         self.source, self.expected = source, (__version__, dict(hashes))
-        self.files = _model_files(Path(source)) if source and Path(source).is_dir() else {}
+        self.files = _model_files(Path(source).expanduser()) if source else {}
 
     def setup(self, worker: Worker) -> None:
         self._scratch = TemporaryDirectory(dir=worker.local_directory)
@@ -68,8 +68,9 @@ class _Models(WorkerPlugin):
 
 
 def _model_files(folder: Path) -> dict[str, bytes]:
-    paths = (path for name in FOLDERS.values() for path in folder.glob(f"{name}/*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    """Empty for a Hub namespace, which each worker fetches for itself."""
+    names = (f"{model}/{file}" for model in FOLDERS.values() for file in ("config.json", "model.safetensors"))
+    return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
 
 
 def _screen_on_worker(plugin: str, job: _Job) -> Result:
@@ -110,7 +111,7 @@ def screen_on_cluster(
                     yield collect(*pending.popleft())
             while pending:
                 yield collect(*pending.popleft())
-        except FutureCancelledError as error:
+        except (FutureCancelledError, ClosedClientError) as error:
             raise CervixError(f"Lost the scheduler at {address}. Run the command again once it is back.") from error
         finally:
             with suppress(Exception):  # the scheduler may be gone, and that is the error to show

@@ -52,6 +52,9 @@ def cervix_type(text: str) -> float:
     return float(match[1] if match[1].isdigit() else len(match[1]))
 
 
+_SPLIT_WORDS = {"train": "training", "validation": "val valid dev", "test": "testing"}
+SPLITS = _spellings(_SPLIT_WORDS)
+
 _yes_or_no = _one_of(yes="y true 1", no="n false 0")
 _grade = _one_of(
     normal="negative",
@@ -67,7 +70,7 @@ PARSERS: dict[str, Parser] = {
     "source": str,
     "subset": str.lower,
     "patient": str,
-    "split": _one_of(train="training", validation="val valid dev", test="testing"),
+    "split": _one_of(**_SPLIT_WORDS),
     "fold": _number(99, "Write a whole number from 0 to 99", whole=True),
     "stage": _one_of(
         native="saline before_acetic_acid",

@@ -54,6 +54,18 @@ def test_a_killed_worker_costs_no_row(cervix, photos, written, processes, other_
     assert "Install the same" in err
 
 
+def test_losing_the_scheduler_keeps_what_was_done(cervix, photos, written, processes, cluster, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "4s")
+    names = photos(100)
+    worker = processes.start("-c", WORKER, cluster.scheduler_address, stderr=subprocess.DEVNULL)
+    run = processes.report("in", "--out", "out", "--scheduler", cluster.scheduler_address)
+    processes.wait_until(lambda: processes.screened_by(worker) > 20 or run.poll() is not None)
+    cluster.close()
+    assert "Lost the scheduler" in run.communicate(timeout=120)[1].splitlines()[-1]
+    assert cervix("in", "--out", "out")[0] == 0
+    assert [report["file"] for report in written()] == names
+
+
 def test_a_cluster_without_workers_says_so(cervix, photos, cluster, monkeypatch):
     monkeypatch.setattr("cervix_models.batch.cluster.WAIT_FOR_WORKERS", 0.2)
     status, _, err = cervix(*photos(1), "--scheduler", cluster.scheduler_address)

@@ -1,0 +1,74 @@
+"""The audit's page and its keep-or-drop list. Neither holds a photograph."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cervix_models import __version__
+from cervix_models.audit.cameras import FOLDS
+from cervix_models.audit.findings import Audit
+from cervix_models.files import atomic_write
+from cervix_models.report.table import safe_cell
+from cervix_models.report.types import NOTICE
+from cervix_models.screening.messages import REFERRAL
+
+PAGE, LIST = "audit.html", "keep-or-drop.csv"
+
+_LISTED = ["file", "decision", "faults", "duplicate_of", "crosses_splits", "split", "group", "blur_probability"]
+
+_templates = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_templates.filters["percent"] = "{:.0%}".format
+
+
+def write(audit: Audit, out: Path) -> None:
+    with atomic_write(out / PAGE) as page, atomic_write(out / LIST) as listing:
+        page.write_text(_page(audit), encoding="utf-8", errors="backslashreplace")
+        _listing(audit.photos).to_csv(listing, index=False, encoding="utf-8-sig")
+
+
+def _listing(photos: pd.DataFrame) -> pd.DataFrame:
+    rows = photos[_LISTED].round(3).rename(columns={"faults": "reasons", "group": "camera_group"})
+    rows["crosses_splits"] = rows.crosses_splits.map({True: "yes", False: "no"})
+    return rows.astype(object).map(lambda value: safe_cell(str(value)), na_action="ignore")
+
+
+def _page(audit: Audit) -> str:
+    photos = audit.photos
+    return _templates.get_template(PAGE).render(
+        audit=audit,
+        total=len(photos),
+        kept=(photos.decision == "keep").sum(),
+        duplicates=photos.duplicate_of.notna().sum(),
+        has_splits=photos.split.nunique() > 1,
+        by_status={status: _records(photos[photos.status == status]) for status in ("retake", "not_cervix", "error")},
+        points=_records(photos[photos.x.notna()]),
+        groups=[_quality(number, rows) for number, rows in photos.groupby("group")],
+        leaks=[_records(rows) for _, rows in photos[photos.crosses_splits].groupby("duplicate_set")],
+        folds=FOLDS,
+        list_name=LIST,
+        referral=REFERRAL,
+        notice=NOTICE,
+        version=__version__,
+    )
+
+
+def _records(rows: pd.DataFrame) -> list[Any]:
+    return list(rows.assign(split=rows.split.astype(object).fillna("no split")).itertuples())
+
+
+def _quality(number: Any, rows: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "number": number,
+        "count": len(rows),
+        "usable": (rows.status == "ok").mean(),
+        "blurry": rows.faults.str.contains("blurry").mean(),
+        "glare": rows.faults.str.contains("glare").mean(),
+        "exposure": rows.faults.str.contains("too_dark|overexposed").mean(),
+        "too_small": rows.faults.str.contains("too_small").mean(),
+        "short_side": round(rows.short_side.median()),
+        "camera": next(iter(rows.known_camera.mode()), "Not assessed"),
+    }

@@ -1,0 +1,59 @@
+"""One pass of the networks over each photograph, keeping a few numbers and no pixels."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from cervix_models.audit.duplicates import fingerprint
+from cervix_models.photo import PhotoError, read_photo
+from cervix_models.screening.decisions import decide
+from cervix_models.screening.screener import Screener
+from cervix_models.screening.sessions import core_count, one_core_each
+
+_COLUMNS = [
+    "status",
+    "faults",
+    "advice",
+    "blur_probability",
+    "short_side",
+    "known_camera",
+    "camera_features",
+    "fingerprint",
+]
+
+
+def scan(screener: Screener, paths: pd.Series) -> pd.DataFrame:
+    pool = ThreadPoolExecutor(core_count(), initializer=one_core_each)
+    try:
+        rows = list(tqdm(pool.map(partial(_examine, screener), paths), total=len(paths), unit="photo", mininterval=1))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return pd.DataFrame(rows, paths.index, _COLUMNS)
+
+
+def _examine(screener: Screener, path: str) -> dict[str, Any]:
+    try:
+        photo = read_photo(path)
+    except PhotoError as error:
+        return {"status": "error", "faults": error.code, "advice": str(error)}
+    numbers = screener.measure(photo)
+    report = decide(photo, numbers, screener.configs, None)
+    faults = [] if report.status == "ok" else [each for each in report.reasons if each.code != "refer_if_suspicious"]
+    row = {
+        "status": report.status,
+        "faults": " ".join(fault.code for fault in faults),
+        "advice": " ".join(fault.message for fault in faults),
+    }
+    if report.quality is None:
+        return row
+    return row | {
+        "blur_probability": report.quality.blur_probability,
+        "short_side": min(photo.size),
+        "known_camera": report.device and (report.device.name if report.device.familiar else "Unfamiliar"),
+        "camera_features": np.array(numbers["camera_features"], np.float32).ravel(),
+        "fingerprint": fingerprint(photo.image),
+    }

@@ -1,0 +1,38 @@
+import argparse
+import sys
+from pathlib import Path
+
+from cervix_models.cli._options import Commands, add_models_option
+from cervix_models.errors import CervixError
+
+
+def add_command(commands: Commands) -> None:
+    parser = commands.add_parser("audit", help="check a data set for cameras, poor pictures and leaks between splits")
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="the photographs; nothing in it is changed")
+    parser.add_argument("--labels", type=Path, metavar="SHEET", help="a label sheet (default: the folder's own)")
+    parser.add_argument("--groups", type=int, metavar="N", help="how many camera groups (default: chosen)")
+    parser.add_argument(
+        "--out", type=Path, default=Path("audit"), metavar="DIR", help="for the page and list (default: %(default)s)"
+    )
+    add_models_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    from cervix_models import Screener
+    from cervix_models.audit.findings import audit, list_photos
+    from cervix_models.audit.outputs import LIST, PAGE, write
+
+    if options.groups is not None and options.groups < 1:
+        raise CervixError("--groups must be 1 or more. Leave it out to have the number chosen.")
+    if options.out.resolve() == options.folder.resolve():
+        raise CervixError(f"In the folder itself, {LIST} would be taken for a label sheet. Choose another --out.")
+    photos, why_unlabelled = list_photos(options.folder, options.labels)
+    if why_unlabelled:
+        print(f"Going on without labels. {why_unlabelled}", file=sys.stderr)
+    screener = Screener.from_pretrained(options.models)
+    options.out.mkdir(parents=True, exist_ok=True)
+    found = audit(screener, options.folder.resolve().name, photos, options.groups)
+    write(found, options.out)
+    kept = (found.photos.decision == "keep").sum()
+    print(f"Keep {kept} of {len(photos)}. Wrote {options.out / PAGE} and {options.out / LIST}.")

@@ -1,0 +1,146 @@
+import os
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image, ImageEnhance, ImageOps
+from sklearn.metrics import adjusted_rand_score
+
+from cervix_models import Screener
+from cervix_models.audit.cameras import camera_shortcut, find_cameras
+from cervix_models.audit.duplicates import duplicate_sets, fingerprint
+from cervix_models.cli import main
+from cervix_models.sheets import read_labels
+from tests.support import scripted_screener
+
+PINK, ORANGE, BLUE = (200, 110, 140), (210, 130, 60), (30, 60, 200)
+BLURRY = (250, 180)  # the scripted models call a picture of this size blurry, and a blue one not a cervix
+
+
+def mottled(seed, tint=PINK, size=(240, 180)):
+    shades = np.random.default_rng(seed).normal(0, 12, (14, 14, 1)) + tint
+    return Image.fromarray(shades.clip(0, 255).astype(np.uint8)).resize(size, Image.Resampling.BICUBIC)
+
+
+def save(name, image):
+    Path("in", name).parent.mkdir(parents=True, exist_ok=True)
+    image.save(Path("in", name))
+
+
+@pytest.fixture
+def audit(monkeypatch, tmp_path):
+    """Runs the command in a scratch folder, and returns the page and the list."""
+    screener = scripted_screener(
+        cervix_probability=lambda photo: float(photo.image.getpixel((0, 0))[0] > 100),
+        blur_probability=lambda photo: float(photo.size == BLURRY),
+    )
+    monkeypatch.setattr(Screener, "from_pretrained", lambda source: screener)
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        assert main(["audit", "in", *arguments]) == 0
+        rows = pd.read_csv("audit/keep-or-drop.csv", dtype=str, keep_default_na=False).set_index("file")
+        return " ".join(Path("audit/audit.html").read_text(encoding="utf-8").split()), rows
+
+    return run
+
+
+def test_a_labelled_folder(audit):
+    sheet = ["file,patient,split,via,type,lesion_mask"]
+    for seed in range(24):
+        save(f"{seed}.jpg", mottled(seed, PINK if seed < 14 else ORANGE, BLURRY if seed in (20, 21) else (240, 180)))
+        sheet.append(f"{seed}.jpg,p{seed},train,{'negative' if seed < 14 else 'positive'},{seed % 2 + 1},mask.png")
+    save("leak.jpg", ImageOps.mirror(mottled(3)).resize((200, 150)))
+    save("sky.jpg", mottled(50, BLUE))
+    save("mask.png", Image.new("1", (8, 8)))
+    Path("in/empty.jpg").touch()
+    Path("in/labels.csv").write_text("\n".join([*sheet, "leak.jpg,q,test"]))
+    before = {path: path.read_bytes() for path in Path("in").iterdir()}
+    page, rows = audit()
+    assert rows[rows.decision == "drop"].reasons.to_dict() == {
+        "3.jpg": "near_duplicate",
+        "20.jpg": "blurry",
+        "21.jpg": "blurry",
+        "sky.jpg": "not_cervix",
+        "empty.jpg": "empty",
+    }
+    assert list(rows.loc["3.jpg", ["duplicate_of", "crosses_splits"]]) == ["leak.jpg", "yes"]
+    assert list(rows.camera_group) == ["1"] * 14 + ["2"] * 10 + ["1", "", ""]
+    assert "Group 2</th><td>10</td> <td>80%</td> <td>20%</td>" in page
+    assert "3.jpg (train, <b>drop</b>)<br>leak.jpg (test, <b>keep</b>)" in page
+    assert "<h3>via</h3> <p>The camera alone gets <b>100%</b>" in page
+    assert "<h3>cervix_type</h3>" in page
+    assert "<li>sky.jpg</li>" in page
+    assert len(re.findall(r", group \d</title>", page)) == 25
+    assert not re.search(r'<img|<script|data:|https?:|href="[^#]', page)
+    assert {path: path.read_bytes() for path in Path("in").iterdir()} == before
+    assert set(audit("--groups", "3")[1].camera_group) == {"1", "2", "3", ""}
+
+
+def test_splits_can_be_folders(audit):
+    save("train/a.jpg", mottled(0))
+    save("val/a.jpg", mottled(0))
+    page, rows = audit()
+    assert rows.decision.to_dict() == {"train/a.jpg": "drop", "val/a.jpg": "keep"}
+    assert "cross splits (1)" in page
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names")
+def test_file_names_stay_text(audit):
+    for seed, name in enumerate(["<script>.jpg", "=1+1.jpg", os.fsdecode(b"\xff.jpg")]):
+        save(name, mottled(seed))
+    page, rows = audit()
+    assert "<script>" not in page
+    assert "&lt;script&gt;.jpg" in page
+    assert list(rows.index) == ["<script>.jpg", "'=1+1.jpg", "\\udcff.jpg"]
+
+
+@pytest.mark.parametrize("arguments", [[], ["--groups", "1"], ["--groups", "9"]])
+@pytest.mark.parametrize("tints", [[BLUE], [PINK], [PINK, ORANGE]])
+def test_the_smallest_folders(audit, tints, arguments):
+    for seed, tint in enumerate(tints):
+        save(f"{seed}.jpg", mottled(seed, tint))
+    page, rows = audit(*arguments)
+    assert list(rows.decision) == ["drop" if tint == BLUE else "keep" for tint in tints]
+    assert "nan" not in page.lower()
+
+
+def test_one_cloud_is_one_camera_and_three_are_three():
+    rng = np.random.default_rng(0)
+    cloud = rng.normal(size=(90, 300))
+    assert set(find_cameras(cloud, None).groups) == {1}
+    truth = np.repeat([1, 2, 3], [40, 30, 20])
+    assert list(find_cameras(cloud + rng.normal(size=(4, 300))[truth], None).groups) == list(truth)
+
+
+def test_one_patients_repeat_shots_are_not_taken_for_a_camera_effect():
+    patients = pd.Series(np.repeat(range(10), 6))
+    labels = patients.map(lambda patient: ["negative", "positive"][patient % 2])
+    shortcut = camera_shortcut(patients, labels, patients)
+    assert shortcut.accuracy == shortcut.commonest <= 0.5
+
+
+def test_near_duplicates():
+    first, blank = mottled(0), Image.new("RGB", (90, 60), PINK)
+    alike = [first, first.resize((90, 60)), first.rotate(90, expand=True), ImageEnhance.Brightness(first).enhance(0.7)]
+    sets = duplicate_sets(
+        np.stack([fingerprint(each) for each in [*map(mottled, range(1, 300)), blank, blank, *alike]])
+    )
+    assert len(set(sets[-4:])) == 1
+    assert len(set(sets)) == 302
+
+
+def test_real_cameras_are_told_apart(data, screener, tmp_path):
+    labels = read_labels(data / "cervix").query("split == 'test' and subset != 'additional'")
+    chosen = labels.query("source != 'iarc_colposcopy'").groupby("source").head(19)
+    (tmp_path / "in").mkdir()
+    for path in [*chosen.path, *sorted((data / "not_cervix/food").iterdir())[:3]]:
+        (tmp_path / "in" / Path(path).name).symlink_to(path)
+    assert main(["audit", str(tmp_path / "in"), "--groups", "3", "--out", str(tmp_path / "out")]) == 0
+    rows = pd.read_csv(tmp_path / "out/keep-or-drop.csv").set_index("file")
+    assert list(rows.reasons.filter(like="food")) == ["not_cervix"] * 3
+    groups = rows.camera_group[[Path(path).name for path in chosen.path]].fillna(0)
+    assert adjusted_rand_score(chosen.source, groups) > 0.7
