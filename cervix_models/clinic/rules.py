@@ -79,13 +79,17 @@ def allowed_readings(exam: Exam) -> dict[str, str]:
 
 
 def must_refer(exam: Exam) -> bool:
-    """Cancer is suspected in this exam, or in another of hers that has no outcome yet."""
-    return is_urgent(exam) or any(is_urgent(other) and needs_recall(other) for other in exam.patient.exams)
+    """Cancer is suspected in this exam, or in another of hers and has been neither ruled out nor treated."""
+    return is_urgent(exam) or any(
+        is_urgent(other) and (needs_recall(other) or other.outcomes[-1].outcome not in ("no_disease", "treated"))
+        for other in exam.patient.exams
+    )
 
 
 def ablation_bars(exam: Exam) -> list[str]:
+    hidden_to_verifier = exam.verification is not None and exam.verification.junction == "no"
     bars = {
-        "the junction is not fully visible": not exam.junction_visible,
+        "the junction is not fully visible": not exam.junction_visible or hidden_to_verifier,
         "she is or may be pregnant": exam.history["pregnant"] != "no",
         "the exam was inadequate": exam.reading == "inadequate",
     }

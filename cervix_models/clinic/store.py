@@ -12,7 +12,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import URL, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.orm import Session
 
 from cervix_models.clinic.tables import Event, Exam, Patient, Photograph
@@ -109,6 +109,8 @@ class Store:
                 with session.begin():
                     session.connection()  # files are touched only under the database's lock
                     yield work
+            except OperationalError as error:
+                raise OSError(f"The clinic's database failed: {error.orig}. Check its disk.") from error
             finally:
                 if work.touched_files:
                     self._settle_files()

@@ -8,6 +8,7 @@ from shutil import which
 import httpx
 import pytest
 
+from cervix_models.cli import main
 from cervix_models.clinic import accounts, command
 from cervix_models.clinic.tables import Attempt, Event, SignIn
 from cervix_models.clinic.web import routing
@@ -147,9 +148,10 @@ def test_behind_a_proxy_only_its_address_can_sign_in(user, store):
     assert {"Secure", "HttpOnly", "SameSite=strict"} <= set(cookie.split("; "))
 
 
-def test_a_failed_start_names_the_fix(store, tmp_path):
-    with pytest.raises(CervixError, match="add-account"):
-        command.serve(options(tmp_path / "mistyped"), clinic_screener())
+def test_a_failed_start_names_the_fix(store, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("cervix_models.Screener.from_pretrained", lambda source: clinic_screener())
+    assert main(["app", "--clinic", str(tmp_path / "mistyped"), "--port", "0", "--no-browser"]) == 2
+    assert "add-account" in capsys.readouterr().err
     with pytest.raises(CervixError, match="PEM"):
         command.serve(options(store.folder, "--tls-cert", tmp_path / "none.pem"), clinic_screener())
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(CervixError, match="--port"):

@@ -36,6 +36,7 @@ class Phone:
         self.taps("Sign in")
 
     def photographs(self, button, kind):
+        self.sees(button)
         self.page.get_by_label(button).set_input_files(
             {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": picture(kind)}
         )

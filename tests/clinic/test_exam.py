@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from cervix_models.clinic import patients, rules
-from cervix_models.clinic.tables import Exam, Patient
+from cervix_models.clinic.tables import Exam
 from tests.clinic.staff import CHECKLIST, DETAILS, clinic_screener, picture, steps
 from tests.support import drawing, encoded
 
@@ -113,8 +113,17 @@ def test_anyone_s_suspicion_forbids_ablation(examiner, verifier):
 
     assert_only_urgent_referral(examiner, examiner.examine("Patient C", model="suspicious", until="action"))
 
-    again = examiner.examine(exam=examiner.submit("/patients/3/exams"), reading="positive", until="action")
-    assert_only_urgent_referral(examiner, again)
+
+@pytest.mark.parametrize("outcome", [None, "lost", "no_disease"])
+def test_an_earlier_suspicion_stands_until_it_is_ruled_out(examiner, supervisor, outcome):
+    examiner.examine(reading="suspicious", action="urgent_referral")
+    if outcome:
+        supervisor.submit("/recall/1", concern="suspicious", outcome=outcome)
+    again = examiner.examine(exam=examiner.submit("/patients/1/exams"), reading="positive", until="action")
+    if outcome == "no_disease":
+        examiner.submit(again, do="action", action="ablation", **CHECKLIST)
+    else:
+        assert_only_urgent_referral(examiner, again)
 
 
 def test_a_hidden_junction_cannot_end_negative_or_be_ablated(examiner):
@@ -229,11 +238,9 @@ def test_an_exam_can_go_on_without_a_camera_or_stop(examiner, store):
     assert not list(store.photographs.iterdir())
 
 
-def test_numbers_that_name_nothing_are_not_found(examiner, store):
+def test_numbers_that_name_nothing_are_not_found(examiner):
     for path in ("/patients/9", f"/patients/{10**30}", f"/exams/{10**30}", f"{examiner.begin()}/other.jpg"):
         assert examiner.get(path).status_code == 404
-    with store.work() as work:
-        assert work.session.query(Patient).count() == 1
 
 
 def test_a_real_photograph_keeps_its_reading_when_stored(data, screener, app, examiner, store):

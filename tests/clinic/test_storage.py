@@ -20,6 +20,7 @@ from cervix_models.clinic.tables import Account, Base, Photograph
 from cervix_models.clinic.web.server import build_app
 from cervix_models.clinic.web.site import Site
 from cervix_models.errors import CervixError
+from cervix_models.sheets import read_labels
 from tests.clinic.staff import PASSWORD, clinic_screener, picture
 
 
@@ -102,7 +103,7 @@ def test_a_full_disk_is_reported_and_loses_nothing(examiner, store, monkeypatch)
 
     monkeypatch.setattr("cervix_models.clinic.store.write_private", half_write)
     response = examiner.post(exam, do="photograph", stage="before", photo=picture(seed=1))
-    assert response.status_code == 503 and "not saved" in response.text
+    assert response.status_code == 503 and "disk is full" in response.text
     assert contents(store.photographs) == before
     assert examiner.get(f"{exam}/before.jpg").content in before.values()
 
@@ -206,4 +207,5 @@ def test_exports_on_the_command_line(cervix, examiner, verifier, supervisor, sto
         assert_private(tmp_path / kind)
     assert (tmp_path / "csv").read_bytes() == supervisor.get("/export/exams.csv").content
     assert (tmp_path / "fhir").read_bytes() == supervisor.get("/export/exams.fhir.json").content
-    assert len(contents(tmp_path / "dataset")) == 2
+    labels = read_labels(tmp_path / "dataset", tmp_path / "dataset" / "labels.csv")
+    assert labels[["via", "stage"]].to_numpy().tolist() == [["positive", "acetic"]]

@@ -8,7 +8,6 @@ from datetime import UTC
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -81,9 +80,9 @@ class Pages:
                     return visit.refuse(error, 404 if isinstance(error, NotFoundError) else 400)
                 except ClientDisconnect:
                     return Response(status_code=400)
-                except (OSError, OperationalError) as error:
-                    logging.getLogger(__name__).error("The clinic's storage failed: %s", error)
-                    return visit.refuse("That was not saved: the clinic's disk is full or failing. Get help.", 503)
+                except OSError as error:
+                    logging.getLogger(__name__).error(error)
+                    return visit.refuse("The clinic's disk is full or failing, so that may not be saved.", 503)
 
             self.routes.append(Route(path, endpoint, methods=methods, name=handler.__name__))
             return handler
