@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 MISSED_ABNORMAL = 0.06  # aimed for on held-out women, so that new ones stay under 10%
 INDETERMINATE = 0.20  # likewise, for 25%
+FAMILIAR = 0.95  # of a camera's held-out photographs fall inside its radius
 
 
 def woman_weights(patients: pd.Series) -> np.ndarray:
@@ -17,6 +18,10 @@ def woman_weights(patients: pd.Series) -> np.ndarray:
 
 def weighted_quantile(values: np.ndarray, share: float, weights: np.ndarray) -> float:
     return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
+
+
+def camera_radius(held_out_distances: np.ndarray) -> float:
+    return float(np.quantile(held_out_distances, FAMILIAR))
 
 
 def fit_platt(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:

@@ -94,17 +94,17 @@ class Photo:
     size: tuple[int, int]  # width and height of the upright original
 
 
-def read_photo(source: PhotoSource) -> Photo:
+def read_photo(source: PhotoSource, side: int = WORKING_SIDE) -> Photo:
     """Decode a path, a file's bytes, a PIL image or an RGB uint8 array. Raises `PhotoError`."""
     if not isinstance(source, str | os.PathLike | bytes | Image.Image | np.ndarray):
         raise TypeError(f"A photograph is a path, bytes, a PIL image or an array, not {type(source).__name__}.")
     try:
         if isinstance(source, np.ndarray):
-            return _develop(_from_array(source))
+            return _develop(_from_array(source), side)
         if isinstance(source, Image.Image):
             _check_size(source.size)
-            return _develop(source)
-        return _decode(source if isinstance(source, bytes) else read_file(source))
+            return _develop(source, side)
+        return _decode(source if isinstance(source, bytes) else read_file(source), side)
     except PhotoError:
         raise
     except Image.DecompressionBombError:
@@ -167,28 +167,28 @@ class _WholeFile(io.BytesIO):
         return data
 
 
-def _decode(data: bytes) -> Photo:
+def _decode(data: bytes, side: int) -> Photo:
     if len(data) > MAX_BYTES:
         raise _refusal("file_too_large")
     kind = picture_format(data)
     if kind is None:
         raise _refusal("not_a_picture" if data else "empty")
     if kind == "DICOM":
-        return _decode_dicom(data)
+        return _decode_dicom(data, side)
     if kind == "HEIC":
-        return _decode_heic(data)
+        return _decode_heic(data, side)
     image = Image.open(_WholeFile(data), formats=[kind])
     # The further pictures of a JPEG or TIFF are previews, depth or gain maps.
     if kind not in ("JPEG", "TIFF") and getattr(image, "is_animated", False):
         raise _refusal("several_frames")
-    return _decode_opened(image)
+    return _decode_opened(image, side)
 
 
-def _decode_opened(image: Image.Image) -> Photo:
+def _decode_opened(image: Image.Image, side: int) -> Photo:
     size = image.size
     with _room_for(size):
-        image.draft(None, (WORKING_SIDE, WORKING_SIDE))
-        photo = _develop(image, size)
+        image.draft(None, (side, side))
+        photo = _develop(image, side, size)
         if image.format in ("JPEG", "MPO") and _ends_in_filler(image):
             raise _refusal("damaged")
         image.close()
@@ -207,17 +207,17 @@ def _ends_in_filler(jpeg: Image.Image) -> bool:
     return last_row.getextrema() == ((128, 128),) * 3
 
 
-def _decode_heic(data: bytes) -> Photo:
+def _decode_heic(data: bytes, side: int) -> Photo:
     import pillow_heif
 
     heif = pillow_heif.open_heif(io.BytesIO(data))
     if heif.info.get("nclx_profile", {}).get("transfer_characteristics") in (16, 18):  # PQ and HLG
         raise _refusal("unsupported")
     with _room_for(heif.size):
-        return _develop(heif.to_pillow())
+        return _develop(heif.to_pillow(), side)
 
 
-def _decode_dicom(data: bytes) -> Photo:
+def _decode_dicom(data: bytes, side: int) -> Photo:
     import pydicom
     from pydicom import encaps, pixels, uid
 
@@ -242,24 +242,24 @@ def _decode_dicom(data: bytes) -> Photo:
             raise _refusal("damaged")
         if image.format == "JPEG" and dicom.PhotometricInterpretation.startswith("YBR"):
             image.info["icc_profile"] = dicom.get("ICCProfile") or image.info.get("icc_profile")
-            return _decode_opened(image)
+            return _decode_opened(image, side)
     with _room_for((dicom.Columns, dicom.Rows)):
         array, bits = dicom.pixel_array, dicom.BitsStored
         if dicom.PhotometricInterpretation == "PALETTE COLOR":
             array, bits = pixels.apply_color_lut(array, dicom)[..., :3], dicom.RedPaletteColorLookupTableDescriptor[2]
         image = Image.fromarray((array >> (bits - 8)).astype(np.uint8) if bits > 8 else array)
         image.info["icc_profile"] = dicom.get("ICCProfile")
-        return _develop(image)
+        return _develop(image, side)
 
 
-def _develop(source: Image.Image, size: tuple[int, int] | None = None) -> Photo:
+def _develop(source: Image.Image, side: int, size: tuple[int, int] | None = None) -> Photo:
     """Reduce first, so that colour and rotation cost little. `size` is the original's, if decoding shrank it."""
     if source.mode != "P" and Image.getmodebase(source.mode) == "L":
         raise _refusal("greyscale")
     source.load()  # this turns a TIFF upright and drops its orientation tag
     width, height = size or source.size
     orientation, named_space = _camera_notes(source)
-    image = _to_srgb(_reduced(source), source.info.get("icc_profile"), named_space)
+    image = _to_srgb(_reduced(source, side), source.info.get("icc_profile"), named_space)
     if _is_grey(image):
         raise _refusal("greyscale")
     if orientation in _TO_UPRIGHT:
@@ -283,9 +283,9 @@ def _camera_notes(image: Image.Image) -> tuple[int, str | None]:
     return orientation, space
 
 
-def _reduced(source: Image.Image) -> Image.Image:
+def _reduced(source: Image.Image, side: int) -> Image.Image:
     """A new RGB or CMYK picture at working size. Halving, as JPEG decoding does, gives every format the same size."""
-    factor = 1 << max((min(source.size) // WORKING_SIDE).bit_length() - 1, 0)
+    factor = 1 << max((min(source.size) // side).bit_length() - 1, 0)
     if source.mode in ("RGB", "CMYK") and not source.has_transparency_data:
         return source.reduce(factor)
     # In bands, to avoid a second copy at full size. Over black, because white would count as glare.

@@ -21,6 +21,13 @@ from cervix_models.files import atomic_write
 FORMAT_VERSION = 1
 TUNED = "backbone.tuned."
 OWN_PARTS = {"detector": ("detector.",), "encoder": (TUNED, "gate.")}  # any other stage owns `head.`
+STAGE_SETTINGS = {
+    "detector": ("thresholds", "blur_calibration"),
+    "encoder": ("thresholds",),
+    "device": ("cameras",),
+    "via": ("thresholds", "trusted_findings"),
+    "segmenter": ("thresholds",),
+}
 DECIDING_SETTINGS = ("image_size", "crop_margin", "thresholds", "blur_calibration", "cameras", "trusted_findings")
 
 Tensors = Mapping[str, np.ndarray]
@@ -80,6 +87,8 @@ class ModelFolder:
             raise ModelError(path, f"its config.json is not that of the {stage} stage")
         if self.config.get("format_version") != FORMAT_VERSION:
             raise CervixError(f"The model in {path} was written by a later release. Upgrade cervix-models to open it.")
+        if missing := {"image_size", "crop_margin", *STAGE_SETTINGS.get(stage, ())} - self.config.keys():
+            raise ModelError(path, f"its config.json lacks {', '.join(sorted(missing))}")
 
     def select(self, wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
         return {name: value for name, value in self.tensors.items() if wanted(name)}

@@ -11,7 +11,7 @@ from cervix_models.screening.stages import FOLDERS
 BOX = (0.2, 0.15, 0.8, 0.85)
 CONFIGS = {
     "detector": {"thresholds": {"blur": 0.5, "glare": 0.2, "darkest": 0.15, "palest": 0.88, "fewest_pixels": 80}},
-    "encoder": {"thresholds": {"cervix": 0.5, "strangeness": 1.0}},
+    "encoder": {"thresholds": {"cervix": 0.5, "spoilt_cervix": 0.1}},
     "device": {"cameras": [{"name": "Colposcope", "via_validated": True}, {"name": "Phone", "via_validated": False}]},
     "cervix_type": {},
     "via": {
@@ -60,7 +60,6 @@ def scripted_screener(**overrides):
             "confidence": 0.95,
             "blur_probability": 0.05,
             "cervix_probability": 0.99,
-            "strangeness": 0.5,
             "stain_probabilities": [0.98, 0.01, 0.01],
             "camera_distances": [0.7, 1.8],
             "camera_features": np.asarray(photo.image.resize((4, 4)), float).ravel(),

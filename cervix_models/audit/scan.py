@@ -1,6 +1,5 @@
 """One pass of the networks over each photograph, keeping a few numbers and no pixels."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from cervix_models.audit.duplicates import fingerprint
 from cervix_models.photo import PhotoError, read_photo
 from cervix_models.screening.decisions import decide
 from cervix_models.screening.screener import Screener
-from cervix_models.screening.sessions import core_count, one_core_each
+from cervix_models.screening.sessions import map_on_cores
 
 _COLUMNS = [
     "status",
@@ -27,11 +26,7 @@ _COLUMNS = [
 
 
 def scan(screener: Screener, paths: pd.Series) -> pd.DataFrame:
-    pool = ThreadPoolExecutor(core_count(), initializer=one_core_each)
-    try:
-        rows = list(tqdm(pool.map(partial(_examine, screener), paths), total=len(paths), unit="photo", mininterval=1))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    rows = list(tqdm(map_on_cores(partial(_examine, screener), paths), total=len(paths), unit="photo", mininterval=1))
     return pd.DataFrame(rows, paths.index, _COLUMNS)
 
 

@@ -1,5 +1,4 @@
 import argparse
-import os
 from pathlib import Path
 
 from cervix_models.cli._options import Commands, add_models_option
@@ -19,7 +18,6 @@ def add_command(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime starts its uploader as it is imported
     from cervix_models import Screener
 
     if not options.clinic and (options.tls_cert or options.tls_key or options.tls_proxy):

@@ -17,6 +17,7 @@ from cervix_models.report.types import Report
 from cervix_models.screening.screener import Screener
 
 NEXT_STEP = {"before": "inspect", "after": "reading"}
+STORED_SIDE = 1200  # twice what the model needs, since a specialist will zoom in
 
 
 def find(exam: Exam, stage: str) -> Photograph:
@@ -48,7 +49,7 @@ class Camera:
     def take(self, stage: str, upload: bytes) -> None:
         with self.store.work(self.examiner) as work:
             self._exam_at(work, stage)
-        jpeg = _as_jpeg(read_photo(upload).image)
+        jpeg = _as_jpeg(read_photo(upload, STORED_SIDE).image)
         findings = self._findings(jpeg, stage, None)  # of the file that is stored, not of the upload
         with self.store.work(self.examiner) as work:
             exam = self._exam_at(work, stage)

@@ -11,6 +11,7 @@ from cervix_models.evaluation.observing import number, observe, screening_views
 from cervix_models.evaluation.statistics import Figures, average, average_precision, figure
 from cervix_models.photo import Photo
 from cervix_models.preprocessing import crop
+from cervix_models.screening.decisions import identify_camera
 from cervix_models.screening.detection import overlap
 from cervix_models.screening.screener import Screener
 from cervix_models.screening.stages import STAINS
@@ -80,11 +81,12 @@ def gate_figures(seen: pd.DataFrame, others: pd.DataFrame) -> Figures:
 
 def with_cameras(screener: Screener, seen: pd.DataFrame) -> pd.DataFrame:
     full_size = seen[seen.subset != "additional"]
-    distances = number(full_size, "camera_distances")
-    cameras = [screener.configs["device"]["cameras"][cluster] for cluster in distances.argmin(1)]
-    familiar = distances.min(1) <= 1
-    validated = familiar & [camera["via_validated"] for camera in cameras]
-    return full_size.assign(camera=[camera["name"] for camera in cameras], familiar=familiar, validated=validated)
+    devices = [identify_camera(numbers, screener.configs["device"]) for numbers in full_size.numbers]
+    return full_size.assign(
+        camera=[device.name for device in devices],
+        familiar=[device.familiar for device in devices],
+        validated=[device.via_validated for device in devices],
+    )
 
 
 def device_figures(seen: pd.DataFrame) -> Figures:

@@ -10,10 +10,11 @@ from cervix_models.evaluation.observing import observe, screening_views
 from cervix_models.evaluation.readings import reading_figures, via_rows
 from cervix_models.evaluation.statistics import Figures, average
 from cervix_models.screening.screener import Screener
+from cervix_models.training.sifting import readable
 
 
 def left_out_figures(folders: list[Path], rows: pd.DataFrame, others: pd.DataFrame) -> dict[str, Figures]:
-    """By stage. Every split of what was left out is scored, since none of it was trained on."""
+    """By stage. Every split of a left-out source is scored, since none of it was trained on."""
     kinds, cameras, readings = [], [], []
     for folder in folders:
         screener = Screener.from_pretrained(folder)
@@ -21,9 +22,11 @@ def left_out_figures(folders: list[Path], rows: pd.DataFrame, others: pd.DataFra
         if not (gate or device or via):
             raise CervixError(f"Nothing was left out of {folder}. Train it with --leave-out.")
         if gate in set(others.kind):
-            kinds.append(observe(screener, others[others.kind == gate], f"without {gate}"))
+            kinds.append(
+                observe(screener, readable(others[(others.kind == gate) & (others.split == "test")]), f"without {gate}")
+            )
         if source := via or device:
-            seen = observe(screener, screening_views(rows[rows.source == source]), f"without {source}")
+            seen = observe(screener, readable(screening_views(rows[rows.source == source])), f"without {source}")
             cameras += [with_cameras(screener, seen)] if device else []
             readings += [via_rows(seen)] if via else []
     figures: dict[str, Figures] = {}

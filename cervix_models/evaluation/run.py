@@ -21,6 +21,7 @@ from cervix_models.screening.screener import Screener
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import ModelFolder, fingerprint
 from cervix_models.training.data import cervix_rows, other_rows
+from cervix_models.training.sifting import readable
 from cervix_models.training.targets import VIA_CLASSES
 
 
@@ -33,11 +34,11 @@ def evaluate(
     rows, others = cervix_rows(data), other_rows(data)
     if not (rows.split == split).any():
         raise CervixError(f"No row of {data} is in the {split} split.")
-    seen = observe(screener, rows[rows.split == split])
+    seen = observe(screener, readable(rows[rows.split == split]))
     cameras = with_cameras(screener, seen)
     figures = {
         "detector": detector_figures(screener, seen),
-        "encoder": gate_figures(seen, observe(screener, others[others.split == split])),
+        "encoder": gate_figures(seen, observe(screener, readable(others[others.split == split]))),
         "device": device_figures(cameras),
         "cervix_type": type_figures(seen),
         "via": via_figures(seen),

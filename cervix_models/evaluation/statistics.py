@@ -28,10 +28,11 @@ def estimate(rows: pd.DataFrame, statistic: Statistic) -> dict[str, Any] | None:
     if not np.isfinite(values[0]):
         return None
     low, high = np.quantile(values[np.isfinite(values)], [0.025, 0.975])
-    if low == high and low in (0, 1):
+    if np.isclose(low, high) and round(low, 6) in (0, 1):
         # Resampling cannot show what never happened, so this is the exact binomial bound.
         unseen = 1 - 0.025 ** (1 / len(women))
-        low, high = (0, unseen) if low == 0 else (1 - unseen, 1)
+        low, high = (0, unseen) if low < 0.5 else (1 - unseen, 1)
+    low, high = min(low, values[0]), max(high, values[0])  # resampling inflates a calibration error
     rounded = {name: round(float(value), 4) for name, value in (("value", values[0]), ("low", low), ("high", high))}
     return rounded | {"photographs": len(rows), "women": len(women)}
 
@@ -44,7 +45,8 @@ def figure(title: str, rows: pd.DataFrame, statistic: Statistic, by: str | None 
 
 def average(title: str, rows: pd.DataFrame, values: Any, by: str | None = "source") -> dict[str, Any]:
     """The figure for the mean of `values`, a series that covers `rows`. The mean of a condition is a share."""
-    return figure(title, rows.assign(value=values), lambda part, weights: mean(part.value, weights), by)
+    valued = rows if rows.empty else rows.assign(value=values)  # an empty frame would grow to fit the series
+    return figure(title, valued, lambda part, weights: mean(part.value, weights), by)
 
 
 def mean(values: Any, weights: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ It is spelled out here so that stored weights keep their names whatever transfor
 can skip the backward pass through the frozen blocks.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,7 @@ DEPTH = 12
 FROZEN = 8
 EARLY = 4  # after this block, tokens still describe the camera more than the cervix
 ATTENTION_HEADS = 6
+HEAD_SCALE = (WIDTH / ATTENTION_HEADS) ** -0.5
 PATCH = 14
 BASE_GRID = 37  # patches across the 518 px pictures that the base was trained on
 
@@ -24,6 +26,10 @@ class Features(NamedTuple):
     early: Tensor  # the rest are batch x (class token + patches) x WIDTH
     middle: Tensor  # the last frozen block's
     late: Tensor
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> "Features":
+        return cls(**{name: torch.tensor(value) for name, value in arrays.items()})
 
 
 def standardise(pixels: Tensor) -> Tensor:
@@ -43,7 +49,8 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, ATTENTION_HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        # Written out: on a processor, the fused kernel trains three times slower at this few tokens.
+        attended = ((query * HEAD_SCALE @ key.transpose(2, 3)).softmax(3) @ value).transpose(1, 2).flatten(2)
         tokens = torch.addcmul(tokens, self.scale1, self.project(attended))
         return torch.addcmul(tokens, self.scale2, self.contract(functional.gelu(self.expand(self.norm2(tokens)))))
 
@@ -54,24 +61,24 @@ class Backbone(nn.Module):
         self.patches = nn.Conv2d(3, WIDTH, PATCH, PATCH)
         self.class_token = nn.Parameter(torch.zeros(1, 1, WIDTH))
         self.positions = nn.Parameter(torch.zeros(1, WIDTH, BASE_GRID, BASE_GRID))
-        self.frozen = nn.ModuleList(Block() for _ in range(FROZEN))
+        self.frozen = nn.Sequential(*(Block() for _ in range(FROZEN)))
         self.tuned = nn.Sequential(*(Block() for _ in range(DEPTH - FROZEN)), nn.LayerNorm(WIDTH, 1e-6))
 
     def forward(self, pixels: Tensor) -> Features:
-        early, middle = self.run_frozen(pixels)
-        return Features(pixels, early, middle, self.tuned(middle))
+        return self.finish(pixels, self.begin(pixels))
 
     @torch.no_grad()
-    def run_frozen(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def begin(self, pixels: Tensor) -> Tensor:
+        """The early tokens."""
         grid = self.patches(standardise(pixels))
         grid = grid + functional.interpolate(self.positions, grid.shape[2:], mode="bicubic")
         tokens = torch.cat([self.class_token.expand(len(grid), -1, -1), grid.flatten(2).transpose(1, 2)], 1)
-        for block in self.frozen[:EARLY]:
-            tokens = block(tokens)
-        early = tokens
-        for block in self.frozen[EARLY:]:
-            tokens = block(tokens)
-        return early, tokens
+        return self.frozen[:EARLY](tokens)
+
+    def finish(self, pixels: Tensor, early: Tensor) -> Features:
+        with torch.no_grad():
+            middle = self.frozen[EARLY:](early)
+        return Features(pixels, early, middle, self.tuned(middle))
 
 
 def rename_base(base: dict[str, Tensor]) -> dict[str, Tensor]:

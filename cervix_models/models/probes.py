@@ -10,44 +10,44 @@ from cervix_models.screening.stages import STAINS
 
 
 class Gate(nn.Module):
-    """Two tests, since each fails alone: a classifier knows only the kinds of picture that it was shown, and distance
-    from known cervices lets other wet, pink tissue through.
+    """Two kinds of evidence in one score, since each fails alone: a classifier knows only the kinds of picture that it
+    was shown, and distance from known cervices lets other wet, pink tissue through.
+
+    It reads the frozen blocks, because the tuned ones have learnt to see a cervix in everything.
     """
 
-    CONTENT = 4 * WIDTH
+    CONTENT = 2 * WIDTH
     COLOURS = 9
     PROTOTYPES = 48
 
     def __init__(self) -> None:
         super().__init__()
-        self.cervix = nn.Linear(self.CONTENT, 1)
+        self.cervix = nn.Linear(self.CONTENT + 1, 1)
         self.stain = nn.Linear(self.CONTENT + self.COLOURS, len(STAINS))
         self.prototypes = nn.Buffer(torch.zeros(self.PROTOTYPES, self.CONTENT))
 
     @staticmethod
     def content(features: Features) -> Tensor:
-        depths = [unit_scale(tokens) for tokens in (features.middle, features.late)]
-        return torch.cat([part for tokens in depths for part in (tokens[:, 0], tokens[:, 1:].mean(1))], 1)
+        tokens = unit_scale(features.middle)
+        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
 
-    @staticmethod
-    def colours(features: Features) -> Tensor:
-        """What the encoder is made blind to, and a stain needs."""
+    @classmethod
+    def with_colours(cls, features: Features) -> Tensor:
+        """The content, and what the encoder is made blind to and a stain needs."""
         values = features.pixels.float().flatten(1, 2) / 255
         mean = values.mean(1)
         spread = (values - mean[:, None]).abs().mean(1)
-        return torch.cat([mean, spread, mean / (mean.sum(1, keepdim=True) + 0.01)], 1)
+        return torch.cat([cls.content(features), mean, spread, mean / (mean.sum(1, keepdim=True) + 0.01)], 1)
 
-    def tests(self, content: Tensor) -> tuple[Tensor, Tensor]:
-        """The probability of a cervix, and the distance from the nearest kind of cervix seen in training."""
-        return self.cervix(content)[:, 0].sigmoid(), 1 - (functional.normalize(content) @ self.prototypes.T).amax(1)
+    def with_distance(self, content: Tensor) -> Tensor:
+        """The content, and its log distance from the nearest kind of cervix seen in training."""
+        distance = 1 - (functional.normalize(content) @ self.prototypes.T).amax(1, keepdim=True)
+        return torch.cat([content, distance.clamp(min=1e-4).log()], 1)
 
     def forward(self, features: Features) -> Outputs:
-        content = self.content(features)
-        probability, strangeness = self.tests(content)
         return {
-            "cervix_probability": probability,
-            "strangeness": strangeness,
-            "stain_probabilities": self.stain(torch.cat([content, self.colours(features)], 1)).softmax(1),
+            "cervix_probability": self.cervix(self.with_distance(self.content(features)))[:, 0].sigmoid(),
+            "stain_probabilities": self.stain(self.with_colours(features)).softmax(1),
         }
 
 

@@ -27,6 +27,7 @@ from cervix_models.screening.outlines import Outlines
 from cervix_models.screening.stages import FINDINGS, STAINS, Configs, Numbers
 
 SAFETY_RULES = ("acid_not_confirmed", "zone_not_visible", "camera_not_validated")
+CLOSE_CALL = 1.04
 
 
 def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None) -> Report:
@@ -72,14 +73,11 @@ def refusal(status: Status, reasons: list[Reason], acetic: bool | None, **assess
 
 def admit(numbers: Numbers, configs: Configs) -> tuple[Status, list[Reason]]:
     """Whether this photograph may be read at all."""
-    if not is_cervix(numbers, configs["encoder"]["thresholds"]):
-        return "not_cervix", [reason("not_cervix")]
     faults = quality_faults(numbers, configs["detector"]["thresholds"])
+    # A spoilt photograph of a cervix looks less like one. It is refused either way, and a retake is the useful advice.
+    if not numbers["cervix_probability"] >= configs["encoder"]["thresholds"]["spoilt_cervix" if faults else "cervix"]:
+        return "not_cervix", [reason("not_cervix")]
     return ("retake" if faults else "ok"), faults
-
-
-def is_cervix(numbers: Numbers, limits: Mapping[str, float]) -> bool:
-    return bool(numbers["cervix_probability"] >= limits["cervix"] and numbers["strangeness"] <= limits["strangeness"])
 
 
 def quality_faults(numbers: Numbers, limits: Mapping[str, float]) -> list[Reason]:
@@ -111,7 +109,10 @@ def identify_camera(numbers: Numbers, config: Mapping[str, Any]) -> Device:
     cluster = int(np.argmin(numbers["camera_distances"]))
     camera, distance = config["cameras"][cluster], float(numbers["camera_distances"][cluster])
     familiar = distance <= 1
-    return Device(cluster, camera["name"], familiar, familiar and camera["via_validated"], distance)
+    # Between two cameras, the one without validation decides.
+    rivals = zip(config["cameras"], numbers["camera_distances"], strict=True)
+    validated = all(rival["via_validated"] for rival, away in rivals if away <= CLOSE_CALL * distance)
+    return Device(cluster, camera["name"], familiar, familiar and validated, distance)
 
 
 def read_via(score: float, suspicious_score: float, limits: Mapping[str, float]) -> Reading:

@@ -32,10 +32,10 @@ _REASONS = {
     ),
     "shots_disagree": "The photographs gave different readings. Look at each one, and rely on your own examination.",
     "outline_but_negative": (
-        "A white area is outlined, but the reading is negative. White outside the transformation zone does not "
+        "A white area is outlined, although the score is low. White outside the transformation zone does not "
         "count in VIA: check whether it touches the junction."
     ),
-    "acetowhite_but_negative": "Dense acetowhite was found, but the reading is negative. Look again yourself.",
+    "acetowhite_but_negative": "Dense acetowhite was found, although the score is low. Look again yourself.",
     "abnormal_without_outline": "The reading is abnormal, but no lesion could be outlined. Examine the whole cervix.",
     "abnormal_without_acetowhite": (
         "The reading is abnormal, but no acetowhite was found. Look for another cause, such as a growth or bleeding."

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import onnxruntime
 
-onnxruntime.disable_telemetry_events()
+# Read at import, when ONNX Runtime would otherwise store a device id and report to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

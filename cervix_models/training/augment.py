@@ -30,3 +30,31 @@ def resense(pixels: np.ndarray, rng: Rng) -> np.ndarray:
         _, stream = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 96))])
         pixels = np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB))
     return pixels
+
+
+def restyle(pixels: np.ndarray, detailed: bool, rng: Rng) -> np.ndarray:
+    """The same crop through another lens, lamp and camera. Only a `detailed` one may be softened."""
+    return resense(recolour(_relight(_refocus(pixels, detailed, rng), rng), rng), rng)
+
+
+def _refocus(pixels: np.ndarray, detailed: bool, rng: Rng) -> np.ndarray:
+    """Colposcopes sharpen and phones are soft. Each is made to look like the other, so neither look means disease."""
+    chance = rng.random()
+    if detailed and chance < 0.2:
+        return cv2.medianBlur(pixels, int(rng.choice([3, 5])))  # also wipes out specks of glare
+    if detailed and chance < 0.45:
+        return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.4))
+    if chance > 0.8:
+        amount = rng.uniform(0.3, 1.5)
+        return cv2.addWeighted(pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), 1.5), -amount, 0)
+    return pixels
+
+
+def _relight(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """An uneven lamp, whose bright patch must not pass for acetowhite."""
+    if rng.random() < 0.5:
+        return pixels
+    light = cv2.resize(
+        np.exp(rng.normal(-0.03, 0.15, (3, 3))).astype(np.float32), pixels.shape[:2], interpolation=cv2.INTER_CUBIC
+    )
+    return (pixels * light[..., None]).clip(0, 255).astype(np.uint8)

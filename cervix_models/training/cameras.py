@@ -11,6 +11,7 @@ from sklearn.metrics import silhouette_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
 
+from cervix_models.calibration import camera_radius
 from cervix_models.models.probes import DeviceHead
 from cervix_models.training.targets import via_class
 from cervix_models.training.workbench import Workbench, collect
@@ -18,7 +19,6 @@ from cervix_models.training.workbench import Workbench, collect
 PER_SOURCE = 300
 COMPONENTS = 12
 SHRINKAGE = 0.3
-FAMILIAR = 0.95  # of a camera's held-out photographs fall inside its radius
 VALIDATING_WOMEN = 15
 NAMES = {
     "mobileodt": "Phone colposcope (MobileODT)",
@@ -43,19 +43,14 @@ def fit_cameras(bench: Workbench) -> None:
     whitening = np.linalg.cholesky(np.linalg.inv(within))
     centres, whitening = centres @ whitening, whitening / spread[:, None]
     distances = cdist((held_out_style - origin) @ whitening, centres)
-    nearest, distance = distances.argmin(1), distances.min(1)
-    members = [nearest == group if (nearest == group).any() else nearest >= 0 for group in range(len(centres))]
-    radii = [camera_radius(distance[member]) for member in members]
+    nearest = distances.argmin(1)
+    radii = [camera_radius(distances.min(1))] * len(centres)  # one for all: some cameras have few held-out rows
 
     head = DeviceHead(len(centres))
     fitted = {"origin": origin, "whitening": whitening, "centres": centres, "radii": np.array(radii)}
     head.load_state_dict({name: torch.tensor(value) for name, value in fitted.items()})
     cameras = [_describe(rows[groups == group], held_out[nearest == group]) for group in range(len(centres))]
     bench.save("device", head, {"cameras": _numbered(cameras)})
-
-
-def camera_radius(held_out_distances: np.ndarray) -> float:
-    return float(np.quantile(held_out_distances, FAMILIAR))
 
 
 def _cluster(points: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:

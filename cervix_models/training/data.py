@@ -9,8 +9,7 @@ import pandas as pd
 from PIL import Image
 from tqdm import tqdm
 
-from cervix_models.errors import CervixError
-from cervix_models.photo import Photo, PhotoError, read_photo
+from cervix_models.photo import Photo, read_photo
 from cervix_models.sheets import read_labels
 
 SPLIT_SHARES = {"train": 0.6, "validation": 0.2, "test": 0.2}
@@ -43,16 +42,9 @@ def _with_splits(rows: pd.DataFrame) -> pd.DataFrame:
 def photographs(rows: pd.DataFrame, doing: str = "reading") -> Iterator[Photo]:
     """Each row's photograph, decoded as the app decodes it. Nothing is cached on disk."""
     dataset = datasets.Dataset.from_dict({"path": [str(path) for path in rows.path]})
-    dataset.set_transform(lambda batch: {"photo": [_read(path) for path in batch["path"]]})
+    dataset.set_transform(lambda batch: {"photo": [read_photo(path) for path in batch["path"]]})
     for index in tqdm(range(len(rows)), doing, mininterval=2, leave=False):
         yield dataset[index]["photo"]
-
-
-def _read(path: str) -> Photo:
-    try:
-        return read_photo(path)
-    except PhotoError as error:
-        raise CervixError(f"{path}: {error}") from error
 
 
 def read_mask(path: str) -> Image.Image:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -16,15 +17,17 @@ from cervix_models.models.backbone import Features
 from cervix_models.models.probes import Gate
 from cervix_models.photo import Photo
 from cervix_models.screening.stages import STAINS
-from cervix_models.training.augment import Rng
+from cervix_models.training.augment import Rng, restyle
 from cervix_models.training.blur import TRAINING_KERNELS, blurred_photo
 from cervix_models.training.data import photographs
 from cervix_models.training.workbench import Workbench, collect
 
-PER_GROUP = 200  # photographs of each source and stain
-BLURRED_COPIES = 100
+PER_GROUP = 130  # photographs of each source and stain
+COPIES = 300  # blurred, and again as many restyled, of cervices; half as many of other things
 DRAWINGS = 60
-LOST = 0.004  # of held-out cervices, for each of the gate's two tests
+LOST = 0.005  # of held-out cervices
+MARGIN = 0.2  # of their spread, beyond that, for cameras that training never saw
+LOST_WHEN_BLURRED = 0.02
 
 
 @dataclass(frozen=True)
@@ -35,80 +38,94 @@ class GateData:
     others: np.ndarray
     kinds: np.ndarray  # of `others`
     held_out: np.ndarray  # cervices
+    held_out_blurred: np.ndarray
 
 
 def fit_gate(bench: Workbench) -> None:
-    gate = Gate()
+    gate, data = Gate(), gate_data(bench)
     _fit_stain(bench, gate)
-    bench.save("encoder", gate, {"thresholds": fit_cervix_tests(gate, gate_data(bench), bench.seed)})
+    bench.save("encoder", gate, {"thresholds": fit_cervix_score(gate, data, bench.seed)})
 
 
 def _training_sample(bench: Workbench) -> pd.DataFrame:
     rows = bench.rows[bench.rows.split == "train"].sample(frac=1, random_state=bench.seed)
-    rows = rows[(rows.subset != "additional") | rows.stage.isin(["iodine", "green"])]
-    return rows.groupby(["source", "stage"], dropna=False).head(PER_GROUP)
+    rows = rows[(rows.subset != "additional") | rows.stage.notna()]
+    return rows.groupby(["source", "subset", "stage"], dropna=False).head(PER_GROUP)
+
+
+def _restyled(bench: Workbench, rows: pd.DataFrame, rng: Rng) -> Iterator[Features]:
+    for photo, box in zip(photographs(rows, "restyling"), bench.boxes(rows), strict=True):
+        yield Features.from_arrays(bench.encoder.features(restyle(bench.encoder.crop(photo, box), True, rng)))
 
 
 def gate_data(bench: Workbench) -> GateData:
+    """Both classes get blurred and restyled copies, so that neither focus nor a camera's look can decide."""
     cervices, others = _training_sample(bench), bench.others[bench.others.split == "train"]
     if others.empty:
         raise CervixError(f"Training the gate needs pictures of other things in {bench.data / 'not_cervix'}.")
     rng = np.random.default_rng(bench.seed)
 
-    def with_blurred(rows: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-        """Blur must not decide: a blurred cervix needs a retake, not a refusal."""
-        copied = rows.sample(min(BLURRED_COPIES, len(rows)), random_state=bench.seed)
-        pairs = zip(photographs(copied, "blurring"), bench.boxes(copied), strict=True)
-        copies = [bench.encode(blurred_photo(photo, box, rng, TRAINING_KERNELS)) for photo, box in pairs]
-        return collect(Gate.content, bench.features(rows) + copies), pd.concat([rows, copied])
+    def some(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+        return rows.sample(min(count, len(rows)), random_state=rng)
 
-    things, described = with_blurred(others)
+    def blurred(rows: pd.DataFrame) -> np.ndarray:
+        pairs = zip(photographs(rows, "blurring"), bench.boxes(rows), strict=True)
+        return collect(Gate.content, (bench.encode(blurred_photo(*pair, rng, TRAINING_KERNELS)) for pair in pairs))
+
+    def with_copies(rows: pd.DataFrame, count: int) -> tuple[np.ndarray, pd.DataFrame]:
+        parts = [rows, some(rows, count), some(rows, count)]
+        restyled = collect(Gate.content, _restyled(bench, parts[2], rng))
+        content = [collect(Gate.content, bench.features(rows)), blurred(parts[1]), restyled]
+        return np.concatenate(content), pd.concat(parts)
+
+    things, described = with_copies(others, COPIES // 2)
     drawn = collect(Gate.content, map(bench.encode, _drawings(rng)))
     return GateData(
-        with_blurred(cervices)[0],
+        with_copies(cervices, COPIES)[0],
         np.concatenate([things, drawn]),
         np.array([*described.kind, *["drawn"] * len(drawn)]),
         collect(Gate.content, bench.features(bench.validation)),
+        blurred(some(bench.validation, COPIES // 2)),
     )
 
 
-def fit_cervix_tests(gate: Gate, data: GateData, seed: int) -> dict[str, float]:
-    """Each threshold is as strict as held-out cervices allow, since most pictures to refuse are of unseen kinds."""
-    truth = np.repeat([1, 0], [len(data.cervices), len(data.others)])
-    _fit_linear(gate.cervix, np.concatenate([data.cervices, data.others]), truth, strength=0.01)
+@torch.no_grad()
+def fit_cervix_score(gate: Gate, data: GateData, seed: int) -> dict[str, float]:
+    """The bar is as high as held-out cervices allow, since most pictures to refuse are of kinds never seen."""
     clusters = KMeans(Gate.PROTOTYPES, n_init=1, random_state=seed).fit(normalize(data.cervices))
     gate.prototypes.copy_(torch.tensor(normalize(clusters.cluster_centers_)))
-    with torch.no_grad():
-        probability, strangeness = gate.tests(torch.tensor(data.held_out))
-    return {
-        "cervix": min(float(probability.quantile(LOST)), 0.9),
-        "strangeness": 1.1 * float(strangeness.quantile(1 - LOST)),
-    }
+    truth = np.repeat([1, 0], [len(data.cervices), len(data.others)])
+    direction = _fit_linear(np.concatenate([data.cervices, data.others]), truth, strength=0.1)["weight"][0].float()
+    held_out, blurred = (gate.with_distance(torch.tensor(part)) for part in (data.held_out, data.held_out_blurred))
+    # Equal say for both: a fit would give it all to the classifier, which is perfect on the kinds it has seen.
+    weight = torch.cat([direction / (held_out[:, :-1] @ direction).std(), -1 / held_out[:, -1:].std(0)]).half().float()
+    scores = held_out @ weight
+    bar = scores.quantile(LOST) - MARGIN * scores.std()
+    gate.cervix.load_state_dict({"weight": weight[None], "bias": -bar[None]})
+    return {"cervix": 0.5, "spoilt_cervix": min(float(gate.cervix(blurred).sigmoid().quantile(LOST_WHEN_BLURRED)), 0.5)}
 
 
 def _fit_stain(bench: Workbench, gate: Gate) -> None:
     rows = _training_sample(bench).dropna(subset="stage")
-    truth = rows.stage.map({"iodine": STAINS.index("iodine"), "green": STAINS.index("green")}).fillna(0).to_numpy(int)
+    # With restyled copies, or a warm lamp would pass for iodine.
+    copied = rows.sample(min(COPIES, len(rows)), random_state=bench.seed)
+    features = chain(bench.features(rows), _restyled(bench, copied, np.random.default_rng(bench.seed)))
+    truth = (
+        pd.concat([rows, copied]).stage.map({stain: code for code, stain in enumerate(STAINS)}).fillna(0).to_numpy(int)
+    )
     if len(set(truth)) < len(STAINS):
         raise CervixError("Training the gate needs rows whose stage is iodine, rows of green, and white-light rows.")
-
-    def describe(features: Features) -> torch.Tensor:
-        return torch.cat([Gate.content(features), Gate.colours(features)], 1)
-
-    # Nine colour numbers would drown among 1,536 others.
-    emphasis = np.repeat([1, 10], [Gate.CONTENT, Gate.COLOURS])
-    _fit_linear(gate.stain, collect(describe, bench.features(rows)), truth, strength=0.003, emphasis=emphasis)
+    emphasis = np.repeat([1, 10], [Gate.CONTENT, Gate.COLOURS])  # nine colour numbers would drown among the rest
+    gate.stain.load_state_dict(_fit_linear(collect(Gate.with_colours, features), truth, 0.005, emphasis))
 
 
 def _fit_linear(
-    layer: torch.nn.Linear, inputs: np.ndarray, truth: np.ndarray, strength: float, emphasis: np.ndarray | int = 1
-) -> None:
+    inputs: np.ndarray, truth: np.ndarray, strength: float, emphasis: np.ndarray | int = 1
+) -> dict[str, torch.Tensor]:
     scaler = StandardScaler().fit(inputs)
     fit = LogisticRegression(C=strength, max_iter=500).fit(scaler.transform(inputs) * emphasis, truth)
     weight = fit.coef_ * emphasis / scaler.scale_
-    layer.load_state_dict(
-        {"weight": torch.tensor(weight), "bias": torch.tensor(fit.intercept_ - weight @ scaler.mean_)}
-    )
+    return {"weight": torch.tensor(weight), "bias": torch.tensor(fit.intercept_ - weight @ scaler.mean_)}
 
 
 def _drawings(rng: Rng) -> Iterator[Photo]:

@@ -25,7 +25,7 @@ from cervix_models.training.workbench import Workbench
 
 # 14 patches across: at 16, float32 is too slow on two cores, and int8 changes readings.
 SIZE, MARGIN = 196, 0.04
-STEPS = {"detector": 2400, "encoder": 1100, "type": 200, "via": 200, "segmenter": 200}
+STEPS = {"detector": 1600, "encoder": 1000, "type": 200, "via": 200, "segmenter": 200}
 HEAD_STAGES = {"type": "cervix_type", "via": "via", "segmenter": "segmenter"}
 CALIBRATIONS: dict[str, Any] = {"cervix_type": calibrate_type, "via": calibrate_via, "segmenter": calibrate_masks}
 
@@ -81,7 +81,7 @@ def train_encoder(bench: Workbench, run: Run) -> None:
     heads = {stage: HEADS[stage]({}) for stage in CALIBRATIONS}
     _tune(bench, backbone, heads, run, top=True)
     settings = {"image_size": SIZE, "crop_margin": MARGIN, "base_model": BASE, "base_revision": BASE_REVISION}
-    bench.write("encoder", settings, stored(backbone.tuned, TUNED))
+    bench.write("encoder", settings | {"thresholds": {}}, stored(backbone.tuned, TUNED))
     for stage, head in heads.items():
         bench.save(stage, head, CALIBRATIONS[stage](bench, head))
     fit_gate(bench)

@@ -15,7 +15,7 @@ from cervix_models.training.loop import Run, best_device, mixed_precision, optim
 from cervix_models.training.targets import via_class, woman_via
 
 THUMBNAIL_SIZE = 140  # repeat shots are stored so small that more patches would only cost time
-PER_BATCH = {"acetic": 11, "native": 3, "typed": 7, "thumbnail": 24}
+PER_BATCH = {"acetic": 11, "native": 3, "typed": 10, "thumbnail": 32}
 CHUNK = 8  # small enough for activations to stay in a processor's cache
 HEAD_RATE, TOP_RATE, RATE_DECAY = 1e-3, 1e-4, 0.8
 
@@ -28,7 +28,8 @@ def sampling_odds(rows: pd.DataFrame) -> dict[str, np.ndarray]:
         "acetic": via_class(rows) >= 0,
         "native": (rows.stage == "native") & (woman_via(rows) >= 0),
         "typed": rows.cervix_type.notna() & ~thumbnail & (white_light | (woman_via(rows) < 0)),
-        "thumbnail": rows.cervix_type.notna() & thumbnail & (rows.usable != "no"),
+        # Green-filter repeats are the ones that MobileODT's inferred `patient` misses, so they would leak.
+        "thumbnail": rows.cervix_type.notna() & thumbnail & (rows.usable != "no") & ~rows.greenish.astype(bool),
     }
     # A mask is the richest label there is, and few rows have one.
     worth = 1 + 0.5 * rows.lesion_mask.notna()
@@ -62,8 +63,10 @@ def tune(
     def encode(parts: list[str], side: int, rng: np.random.Generator) -> tuple[Features, dict[str, Tensor]]:
         indices = np.concatenate([rng.choice(len(rows), PER_BATCH[part], p=odds[part]) for part in parts])
         batch = {name: value.to(device) for name, value in crops.batch(indices, side, rng).items()}
-        chunks = batch["pixels"].split(CHUNK) if device.type == "cpu" else [batch["pixels"]]
-        return Features(*map(torch.cat, zip(*map(backbone, chunks), strict=True))), batch
+        chunk = CHUNK if device.type == "cpu" else len(indices)
+        pixels = batch["pixels"].split(chunk)
+        early = mix_styles(torch.cat([backbone.begin(part) for part in pixels])).split(chunk)
+        return Features(*map(torch.cat, zip(*map(backbone.finish, pixels, early), strict=True))), batch
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
         with mixed_precision(device):
@@ -80,6 +83,16 @@ def tune(
             groups.append({"params": block.parameters(), "lr": rate, "weight_decay": 0.0})
     optimise(model, groups, losses, run, average_over=0.2)
     model.cpu()
+
+
+def mix_styles(early: Tensor) -> Tensor:
+    """Move half of the crops towards another's camera: the mean and spread of early tokens are its signature."""
+    patches = early[:, 1:].float()
+    mean, spread = patches.mean(1, keepdim=True), patches.std(1, keepdim=True) + 1e-5
+    other, (chance, share) = torch.randperm(len(early)), torch.rand(2, len(early), 1, 1, device=early.device)
+    share = share * (chance < 0.5)
+    mixed = (patches - mean) / spread * spread.lerp(spread[other], share) + mean.lerp(mean[other], share)
+    return torch.cat([early[:, :1], mixed.to(early.dtype)], 1)
 
 
 def _head_losses(heads: dict[str, Any], features: Features, batch: dict[str, Tensor]) -> dict[str, Tensor]:

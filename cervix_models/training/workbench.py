@@ -19,6 +19,7 @@ from cervix_models.screening.loading import open_detector
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import TUNED, ModelFolder, write_model
 from cervix_models.training.data import cervix_rows, other_rows, photographs
+from cervix_models.training.sifting import readable, without_leaks
 
 
 class Workbench:
@@ -26,7 +27,7 @@ class Workbench:
 
     def __init__(self, models: Path, data: Path, seed: int = 0, leave_out: str | None = None) -> None:
         self.models, self.data, self.seed, self.leave_out = models, data, seed, leave_out
-        rows = cervix_rows(data)
+        rows = without_leaks(readable(cervix_rows(data)))
         self.rows = rows[rows.split.isin(["train", "validation"]) & (rows.source != leave_out)]
         self._boxes: dict[str, Box] = {}
         self._features: dict[str, Features] = {}
@@ -34,7 +35,7 @@ class Workbench:
     @cached_property
     def others(self) -> pd.DataFrame:
         rows = other_rows(self.data)
-        return rows[rows.split.isin(["train", "validation"]) & (rows.kind != self.leave_out)]
+        return readable(rows[rows.split.isin(["train", "validation"]) & (rows.kind != self.leave_out)])
 
     @property
     def validation(self) -> pd.DataFrame:
@@ -59,8 +60,7 @@ class Workbench:
         return [self._boxes[path] for path in rows.path]
 
     def encode(self, photo: Photo) -> Features:
-        features = self.encoder.features(self.encoder.crop(photo, self.detector.find(photo)[0]))
-        return Features(**{name: torch.tensor(value) for name, value in features.items()})
+        return Features.from_arrays(self.encoder.features(self.encoder.crop(photo, self.detector.find(photo)[0])))
 
     def features(self, rows: pd.DataFrame) -> list[Features]:
         new = rows[~rows.path.isin(self._features)]

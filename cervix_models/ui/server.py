@@ -1,12 +1,9 @@
 """The page, its routes and the API, put together behind the gate and served."""
 
 import asyncio
-import socket
-import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import gradio as gr
@@ -19,6 +16,7 @@ from starlette.requests import ClientDisconnect
 
 from cervix_models.errors import CervixError
 from cervix_models.screening.screener import Screener
+from cervix_models.serving import address_of, listen, show_in_browser
 from cervix_models.ui.api import Api
 from cervix_models.ui.desk import QUEUE_SIZE, Desk, QueueFull
 from cervix_models.ui.examples import Gallery, load_gallery
@@ -53,22 +51,11 @@ def serve(screener: Screener, host: str, port: int, examples: Path | None = None
     app = create_app(screener, examples)
     screener(Image.new("RGB", (640, 480), "pink"))  # so that the first visitor does not wait for the networks to open
     with listen(host, port) as listener:
-        name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-        address = f"http://{name}:{listener.getsockname()[1]}"
+        address = address_of(listener, host)
         print(f"Running on {address} (press Ctrl+C to stop)", flush=True)
         if open_browser:
-            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            show_in_browser(address)
         web_server(app).run([listener])
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise CervixError(f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host.") from error
-    # asyncio sets this only on sockets that it made. Without it each small answer can wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def web_server(app: FastAPI) -> uvicorn.Server:

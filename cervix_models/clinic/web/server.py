@@ -1,9 +1,6 @@
 """The clinic as a web application, and the server that runs it."""
 
 import argparse
-import socket
-import threading
-import webbrowser
 
 import uvicorn
 from starlette.applications import Starlette
@@ -16,6 +13,7 @@ from cervix_models.clinic.web import entrance, examiner, supervisor, verifier
 from cervix_models.clinic.web.site import Guard, Site
 from cervix_models.errors import CervixError
 from cervix_models.screening.screener import Screener
+from cervix_models.serving import address_of, listen, show_in_browser
 
 SECTIONS = (entrance.pages, examiner.pages, verifier.pages, supervisor.pages)
 
@@ -46,17 +44,9 @@ def run(options: argparse.Namespace, screener: Screener) -> None:
         config.load()
     except OSError as error:
         raise CervixError(f"--tls-cert and --tls-key must name a PEM certificate and its key: {error}") from error
-    with _listen(options.host, options.port) as listener:
-        host = f"[{options.host}]" if listener.family == socket.AF_INET6 else options.host
-        address = site.proxy or f"{'https' if site.tls else 'http'}://{host}:{listener.getsockname()[1]}"
+    with listen(options.host, options.port) as listener:
+        address = site.proxy or address_of(listener, options.host, "https" if site.tls else "http")
         print(f"The clinic is open at {address}", flush=True)
         if not (options.no_browser or site.secure):
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            show_in_browser(address)
         uvicorn.Server(config).run([listener])
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise CervixError(f"Cannot listen on {host}, port {port}: {error}. Try another --host or --port.") from error

@@ -1,0 +1,92 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from cervix_models import CervixError, Screener
+from cervix_models.store import ModelFolder, bundled_models, write_model
+from tests.support import drawing
+
+
+@pytest.fixture
+def models(tmp_path):
+    return shutil.copytree(bundled_models(), tmp_path / "models")
+
+
+def rewrite(path, stage, change):
+    folder = ModelFolder(path, stage)
+    change(folder)
+    write_model(path, folder.config, folder.tensors)
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[-100] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda via: shutil.rmtree(via), "missing"),
+        (lambda via: (via / "model.safetensors").write_bytes(b"version https://git-lfs"), "damaged"),
+        (lambda via: flip_a_byte(via / "model.safetensors"), "checksum"),
+        (lambda via: (via / "config.json").write_text("{"), "damaged"),
+        (lambda via: rewrite(via, "via", lambda folder: folder.tensors.popitem()), "lacks weights"),
+        (lambda via: rewrite(via, "via", lambda folder: folder.config.pop("thresholds")), "thresholds"),
+        (lambda via: rewrite(via, "via", lambda folder: folder.config.update(encoder_hash="0")), "another encoder"),
+    ],
+)
+def test_missing_or_damaged_weights_stop_the_start_with_the_fix(models, damage, cause):
+    damage(models / "via")
+    with pytest.raises(CervixError, match=f"{cause}.*Copy the folder again"):
+        Screener.from_pretrained(models)
+
+
+def test_a_later_format_asks_for_an_upgrade(models):
+    rewrite(models / "via", "via", lambda folder: folder.config.update(format_version=2))
+    with pytest.raises(CervixError, match="Upgrade"):
+        Screener.from_pretrained(models)
+
+
+def test_a_strangers_folder_cannot_run_code(models, tmp_path, monkeypatch):
+    marker = tmp_path / "ran"
+    for name in ("modeling.py", "json.py", "torch.py"):
+        (models / "via" / name).write_text(f"open({str(marker)!r}, 'w')")
+
+    def bait(folder):
+        folder.config.update(auto_map={"AutoConfig": "modeling.Config", "AutoModel": "modeling.Model"})
+        folder.tensors["head.calibration.offset"] = np.float16([0.5, 0.5])  # new weights, so a graph is built
+
+    folder = ModelFolder(models / "via", "via")
+    bait(folder)
+    write_model(tmp_path / "baited", folder.config, folder.tensors)
+    shutil.copytree(tmp_path / "baited", models / "via", dirs_exist_ok=True)
+    monkeypatch.chdir(models / "via")
+    assert Screener.from_pretrained(models)(drawing()).status == "not_cervix"
+    assert not marker.exists()
+
+
+def test_any_stage_can_be_replaced_by_a_function():
+    screener = Screener.from_pretrained(
+        detector=lambda photo, box: {"box": (0.2, 0.2, 0.8, 0.8), "confidence": 1, "blur_probability": 0},
+        encoder=lambda photo, box: {"cervix_probability": 1, "stain_probabilities": [1, 0, 0]},
+        via=lambda photo, box: {"via_score": 0.999},
+    )
+    report = screener(drawing())
+    assert (report.via.reading, report.models["via"]) == ("positive", "custom")
+    with pytest.raises(TypeError, match="No stage is called"):
+        Screener.from_pretrained(viaa=print)
+
+
+def test_a_warm_start_imports_no_heavy_library(screener):
+    program = (
+        "import json, sys, numpy; from cervix_models import Screener;"
+        "Screener.from_pretrained()(numpy.random.default_rng(0).integers(0, 255, (480, 640, 3), 'uint8'));"
+        "print(json.dumps(list(sys.modules)))"
+    )
+    imported = json.loads(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
+    assert not {"torch", "transformers", "ultralytics", "pandas", "gradio", "huggingface_hub"} & set(imported)

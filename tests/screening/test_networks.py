@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw, ImageFilter
+from transformers import Dinov2Model
+
+from cervix_models.models.backbone import Backbone, standardise
+from cervix_models.models.parts import BASE, BASE_REVISION, base_state, load_backbone, load_head
+from cervix_models.photo import read_photo
+from cervix_models.screening.stages import FOLDERS
+from cervix_models.sheets import read_labels
+from cervix_models.store import ModelFolder, bundled_models
+from tests.support import drawing
+
+
+@pytest.fixture(scope="module")
+def colposcope_views(data):
+    rows = read_labels(data / "cervix")
+    return list(rows[(rows.source == "iarc_via") & (rows.stage == "acetic") & (rows.split == "validation")].path[:8])
+
+
+@torch.no_grad()
+def test_the_untuned_backbone_is_dinov2():
+    ours = Backbone()
+    ours.load_state_dict(base_state())
+    pixels = torch.tensor(np.asarray(drawing((196, 196)))[None])
+    theirs = Dinov2Model.from_pretrained(BASE, revision=BASE_REVISION)(standardise(pixels)).last_hidden_state
+    torch.testing.assert_close(ours(pixels).late, theirs, atol=2e-3, rtol=1e-3)
+
+
+@torch.no_grad()
+def test_the_onnx_graphs_give_the_torch_modules_numbers(screener):
+    folders = [ModelFolder(bundled_models() / name, stage) for stage, name in FOLDERS.items() if stage != "detector"]
+    network = screener.stages["encoder"]
+    pixels = network.crop(read_photo(drawing()), (0.1, 0.1, 0.9, 0.9))
+    features, numbers = load_backbone(folders[0])(torch.tensor(pixels[None])), network.read(pixels)
+    expected = {name: value[0] for folder in folders for name, value in load_head(folder)(features).items()}
+    assert numbers.keys() == expected.keys()
+    for name, value in expected.items():
+        np.testing.assert_allclose(numbers[name], value, atol=2e-3, err_msg=name)
+
+
+def test_drawn_and_blank_pictures_are_refused(screener):
+    page = Image.new("RGB", (800, 600), "ivory")
+    ImageDraw.Draw(page).multiline_text((40, 40), "Clinic opening hours\n" * 12, "navy", font_size=36)
+    noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
+    pictures = [
+        drawing(),
+        drawing(seed=1).filter(ImageFilter.GaussianBlur(9)),
+        Image.new("RGB", (640, 480), "pink"),
+        page,
+        noise,
+    ]
+    assert [report.status for report in screener(pictures)] == ["not_cervix"] * 5
+
+
+def test_phone_originals_get_a_full_report(screener, data):
+    reports = screener(sorted((data / "originals").glob("*.jpg")), acetic=True)
+    assert [report.status for report in reports] == ["ok"] * 4
+    assert all(report.cervix_type and report.regions.cervix and not report.device.via_validated for report in reports)
+
+
+def test_a_result_does_not_depend_on_its_neighbours(screener, colposcope_views):
+    together = screener(colposcope_views, acetic=True)
+    alone = [screener(path, acetic=True) for path in colposcope_views]
+    assert [each.via.score for each in together] == pytest.approx([each.via.score for each in alone], abs=1e-4)
+
+
+def test_blur_is_judged_on_the_cervix_at_a_fixed_scale(screener, colposcope_views):
+    for path in colposcope_views:
+        image = read_photo(path).image
+        box = tuple(
+            round(edge * side) for edge, side in zip(screener.focus(image).cervix.box, image.size * 2, strict=True)
+        )
+        blurred = image.filter(ImageFilter.GaussianBlur(8))
+        sharp_within = blurred.copy()
+        sharp_within.paste(image.crop(box), box)
+        enlarged = [picture.resize((3200, 2400)) for picture in (image, blurred)]
+        statuses = [report.status for report in screener([sharp_within, blurred, *enlarged])]
+        assert statuses == ["ok", "retake", "ok", "retake"]

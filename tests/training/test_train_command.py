@@ -1,0 +1,39 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from cervix_models import Screener
+from cervix_models.cli import main
+
+
+@pytest.fixture(scope="module")
+def small_data(data, tmp_path_factory):
+    """A few training and validation rows of each kind, copied outside the project."""
+    small = tmp_path_factory.mktemp("data")
+    kinds = {"cervix": ["source", "subset", "stage", "via", "split"], "not_cervix": ["kind", "split"]}
+    for name, columns in kinds.items():
+        rows = pd.read_csv(data / name / "metadata.csv")
+        rows = rows[rows.split != "test"].groupby(columns, dropna=False).head(2)
+        for file in rows.filter(regex="file_name|_mask").stack().dropna():
+            (small / name / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(data / name / file, small / name / file)
+        rows.to_csv(small / name / "metadata.csv", index=False)
+    return small
+
+
+def test_training_writes_a_folder_that_screener_loads(small_data, screener, tmp_path):
+    def train(stage):
+        assert main(["train", stage, "--data", str(small_data), "--out", str(tmp_path / "models"), "--steps", "2"]) == 0
+        return Screener.from_pretrained(tmp_path / "models").hashes
+
+    everything = train("all")
+    assert not set(everything.values()) & set(screener.hashes.values())
+    assert not list((tmp_path / "models").glob("*/metrics.json"))
+    assert [stage for stage, digest in train("via").items() if digest != everything[stage]] == ["via"]
+
+
+def test_a_failed_run_names_the_cause_and_leaves_no_model(small_data, tmp_path, capsys):
+    assert main(["train", "gate", "--data", str(small_data / "cervix"), "--out", str(tmp_path / "models")]) == 2
+    assert "pictures of other things" in capsys.readouterr().err
+    assert not list(tmp_path.glob("**/*.safetensors"))
