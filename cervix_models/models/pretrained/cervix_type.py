@@ -1,0 +1,50 @@
+"""The transformation-zone type. The softmax of the logits is the calibrated probability of each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from cervix_models.models.heads import TypeHead
+from cervix_models.models.losses import class_loss
+from cervix_models.models.pretrained.base import (
+    CervixConfig,
+    CervixModel,
+    CervixOutput,
+    checked_classes,
+    with_not_assessed,
+)
+from cervix_models.models.pretrained.processor import NOT_ASSESSED
+
+TYPES = ["type_1", "type_2", "type_3"]
+
+
+class CervixTypeConfig(CervixConfig):
+    model_type = "cervix_type"
+
+
+@dataclass
+class CervixTypeOutput(CervixOutput):
+    type_probabilities: Tensor | None = None
+    type_maps: Tensor | None = None
+
+
+class CervixTypeModel(CervixModel):
+    config_class = CervixTypeConfig
+    output_class = CervixTypeOutput
+
+    def build_head(self) -> TypeHead:
+        return TypeHead()
+
+    @staticmethod
+    def label_names(settings: Mapping[str, Any]) -> list[str]:
+        return [*TYPES, NOT_ASSESSED]
+
+    def forward(
+        self, pixel_values: Tensor, original_sizes: Tensor | None = None, labels: Tensor | None = None
+    ) -> CervixTypeOutput:
+        intake = self.take_in(pixel_values, original_sizes)
+        logits = self.head.calibration(self.head.pool(intake.features).sum(1))
+        loss = None if labels is None else class_loss(logits, checked_classes(labels, TYPES))
+        return self.answer(with_not_assessed(logits.log_softmax(1)), self.head(intake.features), intake.refusals, loss)

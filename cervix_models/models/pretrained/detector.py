@@ -1,0 +1,51 @@
+"""The cervix box and its focus. The logits only mark the verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers.models.auto.modeling_auto import MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES
+
+from cervix_models.models.pretrained.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, unless
+from cervix_models.models.pretrained.processor import NOT_ASSESSED
+from cervix_models.preprocessing import WHOLE_FRAME
+
+
+class CervixDetectorConfig(CervixConfig):
+    model_type = "cervix_detector"
+
+
+@dataclass
+class CervixDetectorOutput(CervixOutput):
+    blur_probability: Tensor | None = None
+    box: Tensor | None = None  # for a picture that is not a cervix, the whole frame,
+    confidence: Tensor | None = None  # and 1, so that a pipeline's threshold lets `not_assessed` through
+
+
+class CervixDetectorModel(CervixModel):
+    config_class = CervixDetectorConfig
+    output_class = CervixDetectorOutput
+    task = "object-detection"
+    auto_classes = ("AutoModel", "AutoModelForObjectDetection")
+
+    @staticmethod
+    def label_names(settings: Mapping[str, Any]) -> list[str]:
+        return ["clear", "blurry", "retake", NOT_ASSESSED]
+
+    def forward(self, pixel_values: Tensor, original_sizes: Tensor | None = None) -> CervixDetectorOutput:
+        intake = self.take_in(pixel_values, original_sizes)
+        logits = torch.full((len(pixel_values), self.config.num_labels), RULED_OUT, device=self.device)
+        for row, faults in enumerate(intake.refusals):
+            logits[row, self.config.label2id["blurry" if "blurry" in faults else "retake" if faults else "clear"]] = 0
+        refused = intake.gate_refusals
+        output = self.answer(logits, {"blur_probability": intake.stacked("blur_probability")}, refused)
+        output.box = unless(refused, intake.stacked("box"), logits.new_tensor(WHOLE_FRAME))
+        output.confidence = unless(refused, intake.stacked("confidence"), 1.0)
+        output.reasons = intake.refusals
+        return output
+
+
+# Its pipeline overlooks registered models, and would log that this one is not supported.
+MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES[CervixDetectorConfig.model_type] = CervixDetectorModel.__name__

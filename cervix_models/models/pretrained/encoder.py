@@ -1,0 +1,43 @@
+"""Features of the cervix crop, with the gate's verdict. The softmax of the logits is the probability of each stain."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from cervix_models.models.pretrained.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, with_not_assessed
+from cervix_models.models.pretrained.processor import NOT_ASSESSED
+from cervix_models.screening.stages import STAINS
+
+
+class CervixEncoderConfig(CervixConfig):
+    model_type = "cervix_encoder"
+
+
+@dataclass
+class CervixEncoderOutput(CervixOutput):
+    """The features and the gate's two tests are given for every picture."""
+
+    last_hidden_state: Tensor | None = None  # the class token, then the patches row by row
+    pooler_output: Tensor | None = None  # the mean of the patches
+    cervix_probability: Tensor | None = None
+    strangeness: Tensor | None = None
+
+
+class CervixEncoderModel(CervixModel):
+    config_class = CervixEncoderConfig
+    output_class = CervixEncoderOutput
+
+    @staticmethod
+    def label_names(settings: Mapping[str, Any]) -> list[str]:
+        return [*STAINS, NOT_ASSESSED]
+
+    def forward(self, pixel_values: Tensor, original_sizes: Tensor | None = None) -> CervixEncoderOutput:
+        intake = self.take_in(pixel_values, original_sizes)
+        stains = intake.stacked("stain_probabilities").log().clamp(min=RULED_OUT)
+        output = self.answer(with_not_assessed(stains), {}, intake.gate_refusals)
+        output.last_hidden_state, output.pooler_output = intake.features.late, intake.features.late[:, 1:].mean(1)
+        output.cervix_probability = intake.stacked("cervix_probability")
+        output.strangeness = intake.stacked("strangeness")
+        return output

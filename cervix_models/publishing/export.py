@@ -1,0 +1,147 @@
+"""`cervix hub export`: a self-contained repository for each model, and the Space."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import __version__ as transformers_version
+
+from cervix_models.errors import CervixError
+from cervix_models.models.parts import base_state
+from cervix_models.models.pretrained import MODELS, CervixImageProcessor
+from cervix_models.publishing.cards import PLACEHOLDER, plots_of, render_card
+from cervix_models.publishing.figures import PLOTS, open_folders, read_metrics
+from cervix_models.publishing.remote_code import reference, write_remote_code
+from cervix_models.publishing.space import write_space
+from cervix_models.screening.graph_cache import graph_path
+from cervix_models.screening.screener import Screener
+from cervix_models.screening.stages import FOLDERS
+from cervix_models.store import TUNED, ModelFolder, bundled_models, fingerprint, write_model
+
+SPACE = "space"
+MEASURED = ("metrics.json", *PLOTS)  # present only while they belong to the weights
+
+Folders = Mapping[str, ModelFolder]
+
+
+def export(target: Path, models: str | None = None, namespace: str = PLACEHOLDER) -> dict[str, list[str]]:
+    """Write into `target`, over an earlier export if there is one. Returns the files written in each sub-folder."""
+    names = [*FOLDERS.values(), SPACE]
+    for name in names:
+        if (target / name).exists() and not (target / name / marker(name)).exists():
+            raise CervixError(f"{target / name} exists and is not an earlier export. Choose another folder.")
+    folders = open_folders(models)
+    Screener.from_pretrained(models)  # refuses stages that do not belong together, and builds their ONNX graphs
+    target.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target) as scratch:
+        _write_all(Path(scratch), folders, namespace)
+        written = {name: _listing(Path(scratch, name)) for name in names}
+        for name, files in written.items():
+            for stale in MEASURED:
+                (target / name / stale).unlink(missing_ok=True)
+            for file in files:
+                (target / name / file).parent.mkdir(parents=True, exist_ok=True)
+                Path(scratch, name, file).replace(target / name / file)
+    return written
+
+
+def marker(name: str) -> str:
+    """A file by which a folder or a repository is known as one of ours."""
+    return "cervix_models/store.py" if name == SPACE else "pretrained_base.py"
+
+
+def _listing(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def _write_all(target: Path, folders: Folders, namespace: str) -> None:
+    metrics = read_metrics(folders)
+    released = fingerprint(folders.values()) == _released_fingerprint()
+    adaptation = "" if released else _adaptation_card(folders)
+    # By backend: from a plain name, `pipeline` guesses at a video processor and asks for leave to run remote code.
+    auto_map = {"AutoImageProcessor": {"pil": reference(CervixImageProcessor)}}
+    processor = CervixImageProcessor.from_dict({"auto_map": auto_map})
+    write_space(target / SPACE, namespace)
+    (target / SPACE / "hub").mkdir()
+    for stage, name in FOLDERS.items():
+        folder, own = target / name, folders[stage]
+        tensors = _whole_tensors(own, folders)
+        config = _whole_config(own, folders)
+        _write_model(folder, config, tensors)
+        # In the Space, heads share the encoder's copy of what they need.
+        whole = stage == "encoder" or _reads(own, folders).encoder_hash != folders["encoder"].encoder_hash
+        _write_model(target / SPACE / "hub" / name, config, tensors if whole else own.own_tensors)
+        processor.save_pretrained(folder)
+        write_remote_code(MODELS[stage], folder)
+        _write_graphs(folder / "onnx", own, folders)
+        shutil.copyfile(bundled_models().with_name("LICENSE"), folder / "LICENSE")
+        for file in ["metrics.json", *plots_of(own, metrics)] if stage in metrics else []:
+            shutil.copyfile(own.path / file, folder / file)
+        card = render_card(stage, folders, metrics, namespace, released=released, adaptation=adaptation)
+        (folder / "README.md").write_text(card, encoding="utf-8", newline="\n")
+
+
+def _released_fingerprint() -> dict[str, str] | None:
+    return fingerprint(open_folders().values()) if bundled_models().is_dir() else None
+
+
+def _adaptation_card(folders: Folders) -> str:
+    """The card that `cervix adapt` wrote, with lower headings. Any other README.md may be private."""
+    path = folders["via"].path.with_name("README.md")
+    card = path.read_text("utf-8", "replace") if path.is_file() else ""
+    return re.sub("(?m)^#", "###", card).strip() if card.startswith("# cervix-models, adapted to") else ""
+
+
+def _reads(own: ModelFolder, folders: Folders) -> ModelFolder:
+    """The folder that holds the encoder which this stage reads."""
+    return own if own.carries_encoder and own.stage != "detector" else folders["encoder"]
+
+
+def _whole_tensors(own: ModelFolder, folders: Folders) -> dict[str, np.ndarray]:
+    backbone = _reads(own, folders).select(lambda name: name.startswith("backbone."))
+    if all(name.startswith(TUNED) for name in backbone):
+        backbone = {f"backbone.{name}": value.numpy() for name, value in base_state().items()} | backbone
+    return folders["detector"].own_tensors | folders["encoder"].own_tensors | own.own_tensors | backbone
+
+
+def _whole_config(own: ModelFolder, folders: Folders) -> dict[str, Any]:
+    model = MODELS[own.stage]
+    labels = model.label_names(own.config)
+    carried = {stage: folders[stage].config for stage in ("detector", "encoder") if stage != own.stage}
+    settings = ("image_size", "crop_margin", "thresholds", "blur_calibration")
+    return own.config | {
+        "model_type": model.config_class.model_type,
+        "architectures": [model.__name__],
+        "auto_map": {"AutoConfig": reference(model.config_class)} | dict.fromkeys(model.auto_classes, reference(model)),
+        "dtype": "float32",
+        "transformers_version": transformers_version,
+        "id2label": dict(enumerate(labels)),
+        "label2id": {label: index for index, label in enumerate(labels)},
+        "carried": {stage: {key: each[key] for key in settings if key in each} for stage, each in carried.items()},
+        "detector_bytes": len(folders["detector"].tensors["detector.graph"]),
+    }
+
+
+def _write_model(folder: Path, config: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+    write_model(folder, config, tensors)
+    shutil.copymode(folder / "config.json", folder / "model.safetensors")  # safetensors lets only its owner read
+    # safetensors writes its metadata in random order, and the Hub would take the same weights for new ones.
+    with (folder / "model.safetensors").open("r+b") as file:
+        length = int.from_bytes(file.read(8), "little")
+        header = json.dumps(json.loads(file.read(length)), sort_keys=True, separators=(",", ":"))
+        file.seek(8)
+        file.write(header.encode().ljust(length))
+
+
+def _write_graphs(folder: Path, own: ModelFolder, folders: Folders) -> None:
+    folder.mkdir()
+    (folder / "detector.onnx").write_bytes(folders["detector"].tensors["detector.graph"].tobytes())
+    shutil.copyfile(graph_path("backbone", _reads(own, folders)), folder / "backbone.onnx")
+    shutil.copyfile(graph_path("head", folders["encoder"]), folder / "gate.onnx")
+    if own.stage not in ("detector", "encoder"):
+        shutil.copyfile(graph_path("head", own), folder / "head.onnx")
