@@ -21,7 +21,7 @@ from cervix_models.publishing.space import write_space
 from cervix_models.screening.graph_cache import graph_path
 from cervix_models.screening.screener import Screener
 from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import TUNED, ModelFolder, bundled_models, fingerprint, write_model
+from cervix_models.store import DECIDING_SETTINGS, TUNED, ModelFolder, bundled_models, fingerprint, write_model
 
 SPACE = "space"
 MEASURED = ("metrics.json", *PLOTS)  # present only while they belong to the weights
@@ -112,8 +112,11 @@ def _whole_tensors(own: ModelFolder, folders: Folders) -> dict[str, np.ndarray]:
 def _whole_config(own: ModelFolder, folders: Folders) -> dict[str, Any]:
     model = MODELS[own.stage]
     labels = model.label_names(own.config)
-    carried = {stage: folders[stage].config for stage in ("detector", "encoder") if stage != own.stage}
-    settings = ("image_size", "crop_margin", "thresholds", "blur_calibration")
+    carried = {
+        stage: {name: value for name, value in folders[stage].config.items() if name in DECIDING_SETTINGS}
+        for stage in ("detector", "encoder")
+        if stage != own.stage
+    }
     return own.config | {
         "model_type": model.config_class.model_type,
         "architectures": [model.__name__],
@@ -122,7 +125,7 @@ def _whole_config(own: ModelFolder, folders: Folders) -> dict[str, Any]:
         "transformers_version": transformers_version,
         "id2label": dict(enumerate(labels)),
         "label2id": {label: index for index, label in enumerate(labels)},
-        "carried": {stage: {key: each[key] for key in settings if key in each} for stage, each in carried.items()},
+        "carried": carried,
         "detector_bytes": len(folders["detector"].tensors["detector.graph"]),
     }
 

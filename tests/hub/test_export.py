@@ -39,7 +39,7 @@ def test_the_onnx_graphs_give_the_apps_score(exported, screener, photograph):
     numbers = screener.measure(photo)
     pixels = crop(photo.image, numbers["box"], config["image_size"], config["crop_margin"])[None]
     features = Graph(exported / "via/onnx/backbone.onnx")(pixels=pixels) | {"pixels": pixels}
-    for graph, name in (("head", "via_score"), ("gate", "strangeness")):
+    for graph, name in (("head", "via_score"), ("gate", "cervix_probability")):
         assert Graph(exported / f"via/onnx/{graph}.onnx")(**features)[name][0] == pytest.approx(numbers[name])
 
 

@@ -17,7 +17,7 @@ from cervix_models.models.pretrained.canvas import SIDE, from_canvas, to_canvas
 from cervix_models.screening.stages import FOLDERS
 from tests.support import drawing
 
-OPEN_GATE = {"cervix": 0, "strangeness": 9}
+OPEN_GATE = {"cervix": 0, "spoilt_cervix": 0}
 ANY_QUALITY = {"blur": 2, "glare": 1, "darkest": 0, "palest": 1, "fewest_pixels": 0}
 
 

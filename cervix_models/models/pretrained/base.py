@@ -103,7 +103,7 @@ class CervixModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, source: Any, *args: Any, output_loading_info: bool = False, **options: Any) -> Any:  # type: ignore[override]
-        """Refuses a folder that lacks weights. Only the head is left trainable, since the gate reads the encoder."""
+        """Refuses a folder that lacks weights. Only the head is left trainable, which suits a few hundred labels."""
         loaded: Any = super().from_pretrained(source, *args, output_loading_info=True, **options)
         model, info = loaded
         if lacking := sorted({*info["missing_keys"], *(name for name, *_ in info["mismatched_keys"])}):

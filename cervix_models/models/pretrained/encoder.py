@@ -17,12 +17,11 @@ class CervixEncoderConfig(CervixConfig):
 
 @dataclass
 class CervixEncoderOutput(CervixOutput):
-    """The features and the gate's two tests are given for every picture."""
+    """The features and the gate's score are given for every picture."""
 
     last_hidden_state: Tensor | None = None  # the class token, then the patches row by row
     pooler_output: Tensor | None = None  # the mean of the patches
     cervix_probability: Tensor | None = None
-    strangeness: Tensor | None = None
 
 
 class CervixEncoderModel(CervixModel):
@@ -39,5 +38,4 @@ class CervixEncoderModel(CervixModel):
         output = self.answer(with_not_assessed(stains), {}, intake.gate_refusals)
         output.last_hidden_state, output.pooler_output = intake.features.late, intake.features.late[:, 1:].mean(1)
         output.cervix_probability = intake.stacked("cervix_probability")
-        output.strangeness = intake.stacked("strangeness")
         return output
