@@ -15,4 +15,4 @@ def run(options: argparse.Namespace) -> None:
     from cervix_models.examples import ORIGIN, download_examples
 
     download_examples(options.folder, options.mirror or ORIGIN)
-    print(f"The photographs and their credit are in {options.folder}. Show them with: cervix app --examples DIR")
+    print(f"Wrote the photographs and their credit. Show them with: cervix app --examples {options.folder}")
