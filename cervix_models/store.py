@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
@@ -125,7 +125,8 @@ def write_model(path: Path, config: Mapping[str, Any], tensors: Tensors) -> None
         settings = json.dumps({"format_version": FORMAT_VERSION, **config}, indent=2, sort_keys=True)
         (partial / "config.json").write_text(settings + "\n", encoding="utf-8")
         arrays = {name: np.ascontiguousarray(value) for name, value in tensors.items()}
-        save_file(arrays, partial / "model.safetensors", {"format": "pt", "sha256": _checksum(arrays)})
+        # One metadata key only: several are written in random order, and equal weights would give unequal files.
+        (partial / "model.safetensors").write_bytes(save(arrays, {"sha256": _checksum(arrays)}))
 
 
 def fingerprint(folders: Iterable[ModelFolder]) -> dict[str, str]:

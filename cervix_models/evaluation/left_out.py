@@ -15,25 +15,29 @@ from cervix_models.training.sifting import readable
 
 def left_out_figures(folders: list[Path], rows: pd.DataFrame, others: pd.DataFrame) -> dict[str, Figures]:
     """By stage. Every split of a left-out source is scored, since none of it was trained on."""
-    kinds, cameras, readings = [], [], []
+    kinds, lost, cameras, readings = [], [], [], []
     for folder in folders:
         screener = Screener.from_pretrained(folder)
         gate, device, via = (screener.configs[stage].get("left_out") for stage in ("encoder", "device", "via"))
-        if not (gate or device or via):
-            raise CervixError(f"Nothing was left out of {folder}. Train it with --leave-out.")
         if gate in set(others.kind):
-            kinds.append(
-                observe(screener, readable(others[(others.kind == gate) & (others.split == "test")]), f"without {gate}")
-            )
-        if source := via or device:
+            unseen = others[(others.kind == gate) & (others.split == "test")]
+            kinds.append(observe(screener, readable(unseen), f"without {gate}"))
+        elif source := via or device or gate:
             seen = observe(screener, readable(screening_views(rows[rows.source == source])), f"without {source}")
+            lost += [seen] if gate else []
             cameras += [with_cameras(screener, seen)] if device else []
             readings += [via_rows(seen)] if via else []
-    figures: dict[str, Figures] = {}
+        else:
+            raise CervixError(f"Nothing was left out of {folder}. Train it with --leave-out.")
+    figures: dict[str, Figures] = {"encoder": {}}
     if kinds:
         seen = pd.concat(kinds)
         title = "Refused when its kind is left out of training"
         figures["encoder"] = {"left_out_refused": average(title, seen, seen.status == "not_cervix", "kind")}
+    if lost:
+        seen = pd.concat(lost)
+        title = "Screening views refused as not a cervix when their source is left out"
+        figures["encoder"]["left_out_lost"] = average(title, seen, seen.status == "not_cervix")
     if cameras:
         seen = pd.concat(cameras)
         figures["device"] = {"left_out_new": average("Seen as new when its source is left out", seen, ~seen.familiar)}

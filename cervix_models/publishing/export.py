@@ -1,6 +1,5 @@
 """`cervix hub export`: a self-contained repository for each model, and the Space."""
 
-import json
 import re
 import shutil
 import tempfile
@@ -72,10 +71,10 @@ def _write_all(target: Path, folders: Folders, namespace: str) -> None:
         folder, own = target / name, folders[stage]
         tensors = _whole_tensors(own, folders)
         config = _whole_config(own, folders)
-        _write_model(folder, config, tensors)
+        write_model(folder, config, tensors)
         # In the Space, heads share the encoder's copy of what they need.
         whole = stage == "encoder" or _reads(own, folders).encoder_hash != folders["encoder"].encoder_hash
-        _write_model(target / SPACE / "hub" / name, config, tensors if whole else own.own_tensors)
+        write_model(target / SPACE / "hub" / name, config, tensors if whole else own.own_tensors)
         processor.save_pretrained(folder)
         write_remote_code(MODELS[stage], folder)
         _write_graphs(folder / "onnx", own, folders)
@@ -128,17 +127,6 @@ def _whole_config(own: ModelFolder, folders: Folders) -> dict[str, Any]:
         "carried": carried,
         "detector_bytes": len(folders["detector"].tensors["detector.graph"]),
     }
-
-
-def _write_model(folder: Path, config: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
-    write_model(folder, config, tensors)
-    shutil.copymode(folder / "config.json", folder / "model.safetensors")  # safetensors lets only its owner read
-    # safetensors writes its metadata in random order, and the Hub would take the same weights for new ones.
-    with (folder / "model.safetensors").open("r+b") as file:
-        length = int.from_bytes(file.read(8), "little")
-        header = json.dumps(json.loads(file.read(length)), sort_keys=True, separators=(",", ":"))
-        file.seek(8)
-        file.write(header.encode().ljust(length))
 
 
 def _write_graphs(folder: Path, own: ModelFolder, folders: Folders) -> None:

@@ -38,6 +38,8 @@ def train(
         raise CervixError("--steps must be at least 1.")
     if leave_out and leave_out not in (names := sorted({*cervix_rows(data).source, *other_rows(data).kind})):
         raise CervixError(f"No row has the source or kind {leave_out}. There are {', '.join(names)}.")
+    if (out / "README.md").exists():
+        raise CervixError(f"{out} has a README.md, which new weights would make untrue. Give --out another folder.")
     out.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as models:
         shutil.copytree(out, models)

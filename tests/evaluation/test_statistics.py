@@ -49,10 +49,10 @@ def test_rings_are_filled_even_odd():
 
 
 def test_calibration_recovers_a_known_distortion():
-    logits = rng.normal(0, 2, 5000)
-    truth = rng.random(5000) < 1 / (1 + np.exp(-logits))
+    logits = rng.normal(0, 2, 50000)
+    truth = rng.random(50000) < 1 / (1 + np.exp(-logits))
     assert fit_platt(2 * logits + 2, truth) == pytest.approx((0.5, -1), abs=0.1)
-    assert fit_temperature(np.c_[0 * logits, 2 * logits], truth.astype(int), np.ones(5000)) == pytest.approx(
+    assert fit_temperature(np.c_[0 * logits, 2 * logits], truth.astype(int), np.ones(50000)) == pytest.approx(
         0.5, abs=0.05
     )
 

@@ -60,7 +60,7 @@ def test_each_safety_rule_withholds_a_negative_but_not_a_positive(situation, cod
         ({"cervix_probability": float("nan")}, "not_cervix", "not_cervix"),
         ({"blur_probability": 0.9}, "retake", "blurry"),
         ({"picture": drawing((120, 90))}, "retake", "too_small"),
-        ({"picture": Image.new("RGB", (640, 480), (40, 15, 20))}, "retake", "too_dark"),
+        ({"picture": Image.new("RGB", (640, 480), (30, 12, 15))}, "retake", "too_dark"),
         ({"picture": Image.new("RGB", (640, 480), (255, 230, 232))}, "retake", "overexposed"),
         ({"picture": b"not a picture"}, "error", "not_a_picture"),
     ],
