@@ -1,6 +1,7 @@
 """The `cervix` command. Each module here adds one sub-command, and imports what is heavy only when it runs."""
 
 import argparse
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if not module.name.startswith("_"):
             import_module(f"{__name__}.{module.name}").add_command(commands)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not know a name's script
     try:
         return options.run(options) or 0
     except (CervixError, OSError) as error:

@@ -1,6 +1,4 @@
 import argparse
-import io
-import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -58,8 +56,6 @@ def run(options: argparse.Namespace) -> int:
         raise CervixError("--same-woman, --before and --save make one report. Leave out --out and --scheduler.")
     if one_woman and len(files) > 1 and not options.same_woman:
         raise CervixError("--before and --save are for one woman. Add --same-woman, or use --out DIR for a batch.")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not know a file name's script
     screener = Screener.from_pretrained(options.models)
     alone = len(files) == 1 and not (options.out or options.scheduler)
     statuses = (_report_on_one_woman if one_woman or alone else _report_on_each)(screener, files, options)
