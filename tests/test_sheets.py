@@ -117,6 +117,7 @@ def test_kaggles_folders(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "sample_submission.csv").write_text("image_name,Type_1,Type_2,Type_3")
+    (tmp_path / "reports.csv").write_text("file,via_result,cervix_type\ntrain/Type_1/0.jpg,negative,2")
     types = read_labels(tmp_path).set_index("file_name").cervix_type
     assert types.to_dict() == {"train/Type_1/0.jpg": 1, "additional/Type_3/0.jpg": 3}
 

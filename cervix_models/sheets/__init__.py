@@ -45,6 +45,8 @@ def _own_sheet(folder: Path) -> Path | None:
         if path.suffix.lower() in (".csv", ".tsv", ".xlsx")
         # Hidden files, Excel's lock files, and the answer template in Kaggle's download.
         and not path.name.startswith((".", "~$", "sample_submission"))
+        # A batch's table has columns that pass for labels, but they are the model's own answers.
+        and not re.fullmatch(r"reports( ?\(\d+\))?\.csv", path.name)
     ]
     sheets = [path for path in sheets if path.name.lower() == "metadata.csv"] or sheets
     if len(sheets) > 1:
