@@ -117,8 +117,8 @@ def _row(exam: Exam) -> dict[str, Any]:
         "overturned": rules.is_overturned(exam),
         "on_recall": rules.needs_recall(exam),
     }
-    if after := exam.photographs.get("after"):
-        row["model_hash"] = after.model_hash
+    if photograph := rules.model_photograph(exam):
+        row["model_hash"] = photograph.model_hash
     if exam.outcomes:
         row |= {"outcome": exam.outcomes[-1].outcome, "outcome_note": exam.outcomes[-1].note}
     return row
@@ -148,8 +148,8 @@ def _fhir_exam(exam: Exam) -> list[fhir.Resource]:
         return entry(role, observation | {"performer": [{"display": name}]})
 
     observations = [by_person("examiner", exam.examiner, rules.examiner_reading(exam))]
-    if after := exam.photographs.get("after"):
-        observations.append(entry("model", fhir.model_observation(after.report)))
+    if photograph := rules.model_photograph(exam):
+        observations.append(entry("model", fhir.model_observation(photograph.report)))
     if exam.verification:
         observations.append(by_person("verifier", exam.verification.verifier, rules.verifier_reading(exam)))
 

@@ -91,10 +91,10 @@ class Camera:
             exam = exams.own(work, self.exam_number)
             if exam.reading is None:
                 raise CervixError("Record your own reading first.")
-            photograph = find(exam, "after")
+            photograph = rules.model_photograph(exam) or find(exam, "after")
             jpeg, models = work.read_file(photograph), photograph.report["models"]
             work.log("viewed model's report", exam)
-        report = self._read(jpeg, "after", photograph.corrected_box)
+        report = self._read(jpeg, photograph.stage, photograph.corrected_box)
         if report.models != models:
             raise CervixError("This exam was read by other models than today's, so its evidence cannot be drawn.")
         return report
@@ -111,7 +111,8 @@ class Camera:
 
     def _findings(self, jpeg: bytes, stage: str, box: Box | None) -> dict[str, Any]:
         report = self._read(jpeg, stage, box)
-        via = report.via if stage == "after" else None
+        # VIA needs the acid, but a growth shows without it.
+        via = report.via if report.via and (stage == "after" or report.via.reading == "suspicious") else None
         return {
             "corrected_box": list(box) if box else None,
             "needs_retake": report.via is None,

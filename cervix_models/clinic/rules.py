@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from cervix_models.clinic.tables import Exam, now
+from cervix_models.clinic.tables import Exam, Photograph, now
 from cervix_models.clinic.terms import ACTIONS, READINGS
 
 ACID_WAIT = timedelta(seconds=60)
@@ -19,15 +19,23 @@ def examiner_reading(exam: Exam) -> str | None:
     return "suspicious" if exam.cancer_suspected else exam.reading
 
 
+def model_photograph(exam: Exam) -> Photograph | None:
+    """The one that the model's reading rests on. Withheld until the examiner has recorded a reading."""
+    if exam.reading is None:
+        return None
+    before = exam.photographs.get("before")
+    return before if before and before.model_reading else exam.photographs.get("after")
+
+
 def model_reading(exam: Exam) -> str | None:
-    """Withheld until the examiner has recorded a reading."""
-    photograph = exam.photographs.get("after")
-    return photograph.model_reading if photograph and exam.reading else None
+    photograph = model_photograph(exam)
+    return photograph.model_reading if photograph else None
 
 
 def model_result(exam: Exam) -> str | None:
     """The model's reading as people are shown it: a negative that the safety rules forbid is indeterminate."""
-    return exam.photographs["after"].model_result if model_reading(exam) else None
+    photograph = model_photograph(exam)
+    return photograph.model_result if photograph else None
 
 
 def verifier_reading(exam: Exam) -> str | None:

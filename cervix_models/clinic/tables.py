@@ -115,7 +115,7 @@ class Photograph(Base):
     stage: Mapped[str]
     corrected_box: Mapped[list[float] | None] = mapped_column(JSON(none_as_null=True))
     needs_retake: Mapped[bool]
-    model_reading: Mapped[str | None]  # before the safety rules; only after acid
+    model_reading: Mapped[str | None]  # before the safety rules; before acid, only if suspicious
     model_result: Mapped[str | None]  # after them
     model_hash: Mapped[str]  # of the VIA weights; the report has every stage's
     report: Mapped[dict[str, Any]] = mapped_column(JSON, deferred=True)

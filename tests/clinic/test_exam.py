@@ -65,6 +65,18 @@ def test_the_model_is_hidden_until_the_examiner_has_read(examiner):
     assert examiner.post(exam, do="reading", reading="suspicious").status_code == 400
 
 
+@pytest.mark.parametrize(("before", "result"), [("suspicious", "Suspicious of cancer"), ("positive", "Negative")])
+def test_before_acid_the_model_can_suspect_cancer_and_nothing_else(examiner, before, result):
+    exam = examiner.begin()
+    examiner.submit(exam, do="photograph", stage="before", photo=picture(before))
+    for _, fields in steps()[1:-1]:
+        assert "Refer urgently" not in examiner.read(exam)
+        examiner.submit(exam, **fields)
+    assert f"Result: {result}" in examiner.read(exam)
+    assert f'data-result="{result.split()[0].lower()}"' in examiner.read(f"{exam}/report")
+    assert ('value="ablation"' in examiner.read(exam)) == (result == "Negative")
+
+
 @pytest.mark.parametrize(
     ("reading", "model", "result"),
     [
