@@ -8,6 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 MISSED_ABNORMAL = 0.06  # aimed for on held-out women, so that new ones stay under 10%
 INDETERMINATE = 0.20  # likewise, for 25%
+SENSITIVITY_BAR = 0.9  # of abnormal women not read as negative, for a camera to count as validated
+USEFULNESS_BAR = 0.25  # of normal women read as negative; a model that never says so meets any sensitivity
 FAMILIAR = 0.95  # of a camera's held-out photographs fall inside its radius
 
 
@@ -22,6 +24,10 @@ def weighted_quantile(values: np.ndarray, share: float, weights: np.ndarray) -> 
 
 def camera_radius(held_out_distances: np.ndarray) -> float:
     return float(np.quantile(held_out_distances, FAMILIAR))
+
+
+def validates(sensitivity: float, cleared: float) -> bool:
+    return bool(round(sensitivity, 4) >= SENSITIVITY_BAR and round(cleared, 4) >= USEFULNESS_BAR)
 
 
 def fit_platt(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:
@@ -40,7 +46,11 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray)
 
 
 def via_thresholds(scores: np.ndarray, abnormal: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-    """Negative only below nearly every abnormal score; then as much abstention as is allowed; never across 0.5."""
-    negative = min(weighted_quantile(scores[abnormal], MISSED_ABNORMAL, weights[abnormal]), 0.5)
+    """Negative only below nearly every abnormal score; then as much abstention as is allowed.
+
+    Neither crosses the prevalence, the score at which a photograph speaks neither way.
+    """
+    prevalence = float(np.average(abnormal, weights=weights))
+    negative = min(weighted_quantile(scores[abnormal], MISSED_ABNORMAL, weights[abnormal]), prevalence)
     decided = np.average(scores < negative, weights=weights) + INDETERMINATE
-    return {"negative": negative, "positive": max(weighted_quantile(scores, min(decided, 1), weights), 0.5)}
+    return {"negative": negative, "positive": max(weighted_quantile(scores, min(decided, 1), weights), prevalence)}

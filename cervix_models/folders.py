@@ -1,5 +1,6 @@
 """Which files in a folder are photographs."""
 
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from cervix_models.photo import SIGNATURE_BYTES, picture_format
 # A file named like a picture is listed even if it cannot be read, so that it is reported rather than passed over.
 _PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif", ".png", ".webp", ".tif"}
 _PICTURE_SUFFIXES |= {".tiff", ".bmp", ".dcm", ".gif", ".jp2", ".jxl", ".cr3"}
+_HIDDEN = (".", "~$", "$RECYCLE.BIN", "System Volume Information")
 
 
 def photographs_in(folder: str | os.PathLike[str], above: tuple[str, ...] = ()) -> Iterator[str]:
@@ -16,8 +18,11 @@ def photographs_in(folder: str | os.PathLike[str], above: tuple[str, ...] = ()) 
     real = os.path.realpath(folder)
     if real in above:  # a link back up the tree
         return
+    if above and not os.access(folder, os.R_OK | os.X_OK):
+        logging.getLogger("cervix_models").warning("Skipped %s: you may not read this folder.", folder)
+        return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith("."):
+        if entry.name.startswith(_HIDDEN):
             continue
         if entry.is_dir():
             yield from photographs_in(entry.path, (*above, real))

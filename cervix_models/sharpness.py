@@ -1,4 +1,4 @@
-"""The Fourier sharpness score (Skerrett et al.), taken on the cervix at a fixed scale."""
+"""The Fourier score of "Automated Image Clarity Detection for ... Colposcopy", on the cervix at a fixed scale."""
 
 import numpy as np
 from PIL import Image

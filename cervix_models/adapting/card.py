@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from cervix_models.adapting.trials import SENSITIVITY_BAR, USEFULNESS_BAR, Trial
+from cervix_models.adapting.trials import Trial
+from cervix_models.calibration import SENSITIVITY_BAR, USEFULNESS_BAR
 from cervix_models.evaluation.statistics import Figures
 from cervix_models.report.types import NOTICE
 

@@ -52,7 +52,8 @@ def adapt(photographs: Path, sheet: Path | None, out: Path, camera: str, source:
     trials = _refit_heads(rows, heads, folders["via"].config["thresholds"])
     validated = meets_the_bar(trials["VIA"].chosen)
     cameras = folders["device"].config["cameras"]
-    if trials["VIA"].layer is not None:
+    # A failed camera must not pass for a known one, and a new head has been checked on no other.
+    if not validated or trials["VIA"].layer is not None:
         cameras = [known | {"via_validated": False} for known in cameras]
     new_camera = {"name": camera, "via_validated": validated}
     settings: dict[str, dict[str, Any]] = {

@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cervix_models.adapting.refit import Examples, Layer, refit
-from cervix_models.calibration import via_thresholds, woman_weights
+from cervix_models.calibration import validates, via_thresholds, woman_weights
 from cervix_models.evaluation.statistics import Figures, auc, average, figure
 from cervix_models.screening.decisions import read_via
 
-SENSITIVITY_BAR = 0.9  # of abnormal women not read as negative
-USEFULNESS_BAR = 0.25  # of normal women read as negative; a model that never says so meets any sensitivity
 CLEAR_GAIN = 0.01  # in log loss
 AUC_NOISE = 0.02
 
@@ -35,7 +33,7 @@ def value(figures: Figures, name: str) -> float:
 
 
 def meets_the_bar(figures: Figures) -> bool:
-    return value(figures, "sensitivity") >= SENSITIVITY_BAR and value(figures, "cleared") >= USEFULNESS_BAR
+    return validates(value(figures, "sensitivity"), value(figures, "cleared"))
 
 
 def try_via(old: Layer, limits: Mapping[str, float], examples: Examples, suspicion: np.ndarray) -> Trial:
@@ -78,6 +76,7 @@ def _via_figures(rows: pd.DataFrame) -> Figures:
         "auc": figure("AUC", rows, lambda part, weights: auc(part.score, part.abnormal, weights), None),
         "log_loss": _log_loss(rows, rows.score.where(rows.abnormal, 1 - rows.score)),
         "sensitivity": average("Abnormal not read as negative", abnormal, ~negative, None),
+        "found": average("Abnormal read as positive or suspicious", abnormal, called, None),
         "cleared": average("Normal read as negative", normal, negative, None),
         "false_alarms": average("Normal read as positive or suspicious", normal, called, None),
         "indeterminate": average("Read as indeterminate", rows, rows.reading == "indeterminate", None),

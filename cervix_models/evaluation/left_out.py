@@ -13,14 +13,15 @@ from cervix_models.screening.screener import Screener
 from cervix_models.training.sifting import readable
 
 
-def left_out_figures(folders: list[Path], rows: pd.DataFrame, others: pd.DataFrame) -> dict[str, Figures]:
-    """By stage. Every split of a left-out source is scored, since none of it was trained on."""
+def left_out_figures(folders: list[Path], rows: pd.DataFrame, others: pd.DataFrame, split: str) -> dict[str, Figures]:
+    """By stage. A left-out source's training rows are scored too, since they were not trained on."""
+    rows = rows if split == "test" else rows[rows.split != "test"]
     kinds, lost, cameras, readings = [], [], [], []
     for folder in folders:
         screener = Screener.from_pretrained(folder)
         gate, device, via = (screener.configs[stage].get("left_out") for stage in ("encoder", "device", "via"))
         if gate in set(others.kind):
-            unseen = others[(others.kind == gate) & (others.split == "test")]
+            unseen = others[(others.kind == gate) & (others.split == split)]
             kinds.append(observe(screener, readable(unseen), f"without {gate}"))
         elif source := via or device or gate:
             seen = observe(screener, readable(screening_views(rows[rows.source == source])), f"without {source}")

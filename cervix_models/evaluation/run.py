@@ -1,8 +1,10 @@
 """`cervix evaluate`: score the chain as users run it, and write each model's metrics.json and plots."""
 
+import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -34,6 +36,15 @@ def evaluate(
     rows, others = cervix_rows(data), other_rows(data)
     if not (rows.split == split).any():
         raise CervixError(f"No row of {data} is in the {split} split.")
+    scored = rows[rows.split == split].file_name.str.cat(sep="\n").encode()
+    identity = {"split": split, "rows": hashlib.sha256(scored).hexdigest()[:8], "models": fingerprint(folders.values())}
+    earlier = _read(out / FOLDERS["via"])
+    if (
+        earlier.get("models") == identity["models"]
+        and earlier.get("split") == "test"
+        and not _matches(earlier, identity)
+    ):
+        raise CervixError(f"{out} holds these models' test figures, from other rows. Give --out another folder.")
     seen = observe(screener, readable(rows[rows.split == split]))
     cameras = with_cameras(screener, seen)
     figures = {
@@ -49,22 +60,30 @@ def evaluate(
         figures["via"] |= robustness_figures(screener, seen)
         for stage, explained in (("cervix_type", typed), ("via", read[read.called])):
             figures[stage] |= explanation_figures(folders["encoder"], folders[stage], explained)
-    for stage, more in left_out_figures(list(left_out), rows, others).items():
+    for stage, more in left_out_figures(list(left_out), rows, others, split).items():
         figures[stage] |= more
     figures = {stage: {name: one for name, one in each.items() if one["groups"]} for stage, each in figures.items()}
     for stage, name in FOLDERS.items():
-        _write(out / name, {"split": split, "models": fingerprint(folders.values())}, figures[stage])
+        _write(out / name, identity, figures[stage])
     _plot(out, typed, read, cameras)
     return figures
 
 
-def _write(folder: Path, identity: dict[str, object], figures: Figures) -> None:
-    """Figures that this run skipped are kept, if they were measured on the same models."""
+def _read(folder: Path) -> dict[str, Any]:
     path = folder / "metrics.json"
-    earlier = json.loads(path.read_bytes()) if path.exists() else {}
-    kept = earlier["figures"] if all(earlier.get(key) == value for key, value in identity.items()) else {}
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _matches(metrics: Mapping[str, Any], identity: Mapping[str, Any]) -> bool:
+    return all(metrics.get(key) == value for key, value in identity.items())
+
+
+def _write(folder: Path, identity: Mapping[str, Any], figures: Figures) -> None:
+    """Figures that this run skipped are kept, if they were measured on the same models and rows."""
+    earlier = _read(folder)
+    kept = earlier["figures"] if _matches(earlier, identity) else {}
     folder.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as partial:
+    with atomic_write(folder / "metrics.json") as partial:
         partial.write_text(json.dumps({**identity, "figures": kept | figures}, indent=1) + "\n", encoding="utf-8")
 
 

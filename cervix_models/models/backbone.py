@@ -65,18 +65,11 @@ class Backbone(nn.Module):
         self.tuned = nn.Sequential(*(Block() for _ in range(DEPTH - FROZEN)), nn.LayerNorm(WIDTH, 1e-6))
 
     def forward(self, pixels: Tensor) -> Features:
-        return self.finish(pixels, self.begin(pixels))
-
-    @torch.no_grad()
-    def begin(self, pixels: Tensor) -> Tensor:
-        """The early tokens."""
-        grid = self.patches(standardise(pixels))
-        grid = grid + functional.interpolate(self.positions, grid.shape[2:], mode="bicubic")
-        tokens = torch.cat([self.class_token.expand(len(grid), -1, -1), grid.flatten(2).transpose(1, 2)], 1)
-        return self.frozen[:EARLY](tokens)
-
-    def finish(self, pixels: Tensor, early: Tensor) -> Features:
         with torch.no_grad():
+            grid = self.patches(standardise(pixels))
+            grid = grid + functional.interpolate(self.positions, grid.shape[2:], mode="bicubic")
+            tokens = torch.cat([self.class_token.expand(len(grid), -1, -1), grid.flatten(2).transpose(1, 2)], 1)
+            early = self.frozen[:EARLY](tokens)
             middle = self.frozen[EARLY:](early)
         return Features(pixels, early, middle, self.tuned(middle))
 

@@ -164,10 +164,11 @@ def _findings(
 def _via(
     numbers: Numbers, limits: Mapping[str, float], findings: Findings, regions: Regions, reasons: list[Reason]
 ) -> Via:
-    score = float(numbers["via_score"])
-    reading = read_via(score, float(numbers.get("suspicious_score", 0)), limits)
+    score, suspicion = float(numbers["via_score"]), float(numbers.get("suspicious_score", 0))
+    reading = read_via(score, suspicion, limits)
     abnormal, absent = reading in ("positive", "suspicious"), findings.acetowhite == "absent"
     conflicts = {
+        "possible_cancer": not abnormal and suspicion >= limits["suspicious"],
         "outline_but_negative": reading == "negative" and regions.lesion,
         "acetowhite_but_negative": reading == "negative" and findings.acetowhite == "dense",
         "abnormal_without_outline": abnormal and not regions.lesion,

@@ -31,6 +31,7 @@ _REASONS = {
         "VIA readings have not been validated for this camera. Rely on your own reading, or ask a colleague."
     ),
     "shots_disagree": "The photographs gave different readings. Look at each one, and rely on your own examination.",
+    "possible_cancer": "The reading is unclear, but part of it resembles a cancer. Look for a growth or an ulcer.",
     "outline_but_negative": (
         "A white area is outlined, although the score is low. White outside the transformation zone does not "
         "count in VIA: check whether it touches the junction."

@@ -11,15 +11,16 @@ from sklearn.metrics import silhouette_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
 
-from cervix_models.calibration import camera_radius
+from cervix_models.calibration import camera_radius, validates, woman_weights
+from cervix_models.models.parts import load_head
 from cervix_models.models.probes import DeviceHead
 from cervix_models.training.targets import via_class
 from cervix_models.training.workbench import Workbench, collect
 
-PER_SOURCE = 300
+PER_SOURCE = 600
 COMPONENTS = 12
 SHRINKAGE = 0.3
-VALIDATING_WOMEN = 15
+VALIDATING_WOMEN = 8  # abnormal, and again normal
 NAMES = {
     "mobileodt": "Phone colposcope (MobileODT)",
     "iarc_via": "Colposcope (IARC)",
@@ -43,13 +44,15 @@ def fit_cameras(bench: Workbench) -> None:
     whitening = np.linalg.cholesky(np.linalg.inv(within))
     centres, whitening = centres @ whitening, whitening / spread[:, None]
     distances = cdist((held_out_style - origin) @ whitening, centres)
-    nearest = distances.argmin(1)
-    radii = [camera_radius(distances.min(1))] * len(centres)  # one for all: some cameras have few held-out rows
+    nearest, distance = distances.argmin(1), distances.min(1)
+    radii = [
+        camera_radius(distance[nearest == group] if group in nearest else distance) for group in range(len(centres))
+    ]
 
     head = DeviceHead(len(centres))
     fitted = {"origin": origin, "whitening": whitening, "centres": centres, "radii": np.array(radii)}
     head.load_state_dict({name: torch.tensor(value) for name, value in fitted.items()})
-    cameras = [_describe(rows[groups == group], held_out[nearest == group]) for group in range(len(centres))]
+    cameras = [_describe(bench, rows[groups == group], held_out[nearest == group]) for group in range(len(centres))]
     bench.save("device", head, {"cameras": _numbered(cameras)})
 
 
@@ -62,12 +65,24 @@ def _cluster(points: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:
     return np.unique(best, return_inverse=True)[1]
 
 
-def _describe(members: pd.DataFrame, held_out: pd.DataFrame) -> dict[str, Any]:
-    """A camera is validated only by VIA-labelled held-out women, and only if hardly any other source looks like it."""
+def _describe(bench: Workbench, members: pd.DataFrame, held_out: pd.DataFrame) -> dict[str, Any]:
+    """A camera is validated by VIA-labelled held-out women, and only if hardly any other source looks like it."""
     labelled = held_out[via_class(held_out) >= 0]
+    abnormal = via_class(labelled) > 0
+    enough = min(labelled.patient[abnormal].nunique(), labelled.patient[~abnormal].nunique()) >= VALIDATING_WOMEN
     pure = members.source.isin(labelled.source).mean() >= 0.95
     name = members.source.map(lambda source: NAMES.get(source, source)).mode()[0]
-    return {"name": name, "via_validated": bool(pure and labelled.patient.nunique() >= VALIDATING_WOMEN)}
+    return {"name": name, "via_validated": bool(enough and pure and _reads_well(bench, labelled))}
+
+
+def _reads_well(bench: Workbench, rows: pd.DataFrame) -> bool:
+    folder = bench.folder("via")
+    head = load_head(folder)
+    scores = collect(lambda features: head(features)["via_score"], bench.features(rows))
+    negative, abnormal = scores < folder.config["thresholds"]["negative"], via_class(rows).to_numpy() > 0
+    weights = woman_weights(rows.patient)
+    missed, cleared = (np.average(negative, weights=weights * group) for group in (abnormal, ~abnormal))
+    return validates(1 - missed, cleared)
 
 
 def _numbered(cameras: list[dict[str, Any]]) -> list[dict[str, Any]]:

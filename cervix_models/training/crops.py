@@ -17,7 +17,6 @@ from cervix_models.training.targets import training_targets
 
 CONTEXT = 0.2  # kept round the box, so that a turned crop has real pixels in its corners
 STORED_SIDE = 320
-TRANSPLANTED = 0.35
 OS_SPREAD = 0.035  # of the stored crop
 
 
@@ -31,35 +30,14 @@ class StoredCrop:
 class Crops:
     def __init__(self, rows: pd.DataFrame, boxes: list[Box], margin: float) -> None:
         self.targets = training_targets(rows)
-        self.hosts = np.flatnonzero(self.targets.no_lesion & (self.targets.via == 0))
         each = zip(rows.itertuples(), photographs(rows), boxes, self.targets.no_lesion, strict=True)
         self.stored = [_store(row, photo.image, box, margin, no_lesion) for row, photo, box, no_lesion in each]
 
     def batch(self, indices: np.ndarray, size: int, rng: Rng) -> dict[str, torch.Tensor]:
-        views = [self._draw(index, size, rng) for index in indices]
+        views = [_view(self.stored[index], size, rng) for index in indices]
         pixels, masks = (np.stack(column) for column in zip(*views, strict=True))
         labels = {name: column.to_numpy() for name, column in self.targets.iloc[indices].items()}
         return {name: torch.tensor(value) for name, value in {"pixels": pixels, "masks": masks, **labels}.items()}
-
-    def _draw(self, index: int, size: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
-        stored = self.stored[index]
-        pixels, masks = _view(stored, size, rng)
-        if "scj" in stored.masks and len(self.hosts) and rng.random() < TRANSPLANTED:
-            pixels, masks = _transplant(pixels, masks, *_view(self.stored[rng.choice(self.hosts)], size, rng))
-        return restyle(pixels, len(stored.pixels) == STORED_SIDE, rng), masks
-
-
-def _transplant(
-    pixels: np.ndarray, masks: np.ndarray, host: np.ndarray, host_masks: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The junction and any lesion, set in a normal cervix of another woman: what surrounds them decides nothing."""
-    zone = (np.maximum(masks[MASKS.index("scj")], masks[MASKS.index("lesion")]) > 0.5).astype(np.float32)
-    kept = cv2.GaussianBlur(cv2.dilate(zone, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (13, 13))), (0, 0), 2)
-    masks[0] = kept * masks[0] + (1 - kept) * host_masks[0] if min(masks[0].min(), host_masks[0].min()) >= 0 else -1
-    kept = cv2.resize(kept, pixels.shape[:2])[..., None]
-    seam = kept * (1 - kept) + 1e-6
-    tint = (pixels * seam).sum((0, 1)) / ((host * seam).sum((0, 1)) + 1)
-    return (kept * pixels + (1 - kept) * host * tint).clip(0, 255).astype(np.uint8), masks
 
 
 def _store(row: Any, image: Image.Image, box: Box, margin: float, no_lesion: bool) -> StoredCrop:
@@ -98,4 +76,4 @@ def _view(stored: StoredCrop, size: int, rng: Rng) -> tuple[np.ndarray, np.ndarr
     masks = [
         warp(stored.masks[name], size // 4) / np.float32(255) if name in stored.masks else unknown for name in MASKS
     ]
-    return warp(stored.pixels, size), np.stack(masks)
+    return restyle(warp(stored.pixels, size), len(stored.pixels) == STORED_SIDE, rng), np.stack(masks)

@@ -8,7 +8,6 @@ import torch
 from scipy.special import expit
 
 from cervix_models.calibration import fit_platt
-from cervix_models.errors import CervixError
 from cervix_models.preprocessing import crop
 from cervix_models.screening.detection import Detector
 from cervix_models.sharpness import fft_score
@@ -29,10 +28,6 @@ FROZEN_LAYERS = 4  # the largest feature maps: half the cost of a step, and the 
 
 def train_detector(bench: Workbench, run: Run) -> None:
     rows = bench.rows[(bench.rows.split == "train") & bench.rows.cervix_x0.notna()]
-    if rows.empty:
-        raise CervixError(
-            "Training the detector needs training rows with cervix_x0, cervix_y0, cervix_x1 and cervix_y1."
-        )
     graph = export_yolo(_fit_yolo(DetectorSamples(rows, SIZE, MARGIN), run), SIZE)
     settings: dict[str, Any] = {"image_size": SIZE, "crop_margin": MARGIN}
     calibration, limit = _calibrate_blur(Detector(graph, settings), bench.validation, np.random.default_rng(run.seed))

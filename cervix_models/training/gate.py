@@ -12,7 +12,6 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 
-from cervix_models.errors import CervixError
 from cervix_models.models.backbone import Features
 from cervix_models.models.probes import Gate
 from cervix_models.photo import Photo
@@ -61,8 +60,6 @@ def _restyled(bench: Workbench, rows: pd.DataFrame, rng: Rng) -> Iterator[Featur
 def gate_data(bench: Workbench) -> GateData:
     """Both classes get blurred and restyled copies, so that neither focus nor a camera's look can decide."""
     cervices, others = _training_sample(bench), bench.others[bench.others.split == "train"]
-    if others.empty:
-        raise CervixError(f"Training the gate needs pictures of other things in {bench.data / 'not_cervix'}.")
     rng = np.random.default_rng(bench.seed)
 
     def some(rows: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -113,8 +110,6 @@ def _fit_stain(bench: Workbench, gate: Gate) -> None:
     truth = (
         pd.concat([rows, copied]).stage.map({stain: code for code, stain in enumerate(STAINS)}).fillna(0).to_numpy(int)
     )
-    if len(set(truth)) < len(STAINS):
-        raise CervixError("Training the gate needs rows whose stage is iodine, rows of green, and white-light rows.")
     emphasis = np.repeat([1, 10], [Gate.CONTENT, Gate.COLOURS])  # nine colour numbers would drown among the rest
     gate.stain.load_state_dict(_fit_linear(collect(Gate.with_colours, features), truth, 0.005, emphasis))
 

@@ -8,7 +8,6 @@ import torch
 from scipy.special import expit
 
 from cervix_models.calibration import fit_platt, fit_temperature, via_thresholds, woman_weights
-from cervix_models.errors import CervixError
 from cervix_models.models.heads import MaskHead, TypeHead, ViaHead
 from cervix_models.preprocessing import crop
 from cervix_models.screening.stages import MASKS
@@ -21,8 +20,6 @@ CLEAR_WIN = 0.03  # accuracy above always giving the commonest answer, for a fin
 
 def calibrate_type(bench: Workbench, head: TypeHead) -> dict[str, Any]:
     rows = bench.validation[bench.validation.cervix_type.notna()]
-    if rows.empty:
-        raise CervixError("Calibrating the type needs validation rows with a cervix_type. Add some to the sheet.")
     logits = collect(lambda features: head.pool(features).sum(1), bench.features(rows))
     head.calibration.slope.fill_(
         fit_temperature(logits, rows.cervix_type.to_numpy(int) - 1, woman_weights(rows.patient))
@@ -33,10 +30,6 @@ def calibrate_type(bench: Workbench, head: TypeHead) -> dict[str, Any]:
 def calibrate_via(bench: Workbench, head: ViaHead) -> dict[str, Any]:
     rows = bench.validation[via_class(bench.validation) >= 0]
     truth, weights = via_class(rows).to_numpy(), woman_weights(rows.patient)
-    if set(truth) != {0, 1, 2}:
-        raise CervixError(
-            "Calibrating VIA needs negative, positive and suspicious acetic views among the validation rows."
-        )
     logits = collect(lambda features: head.pool(features).sum(1), bench.features(rows))
     slopes, offsets = np.transpose([fit_platt(logits[:, level], truth > level, weights) for level in (0, 1)])
     head.calibration.load_state_dict({"slope": torch.tensor(slopes), "offset": torch.tensor(offsets)})

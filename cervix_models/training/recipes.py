@@ -20,12 +20,13 @@ from cervix_models.training.detector import train_detector
 from cervix_models.training.gate import fit_gate
 from cervix_models.training.head_calibration import calibrate_masks, calibrate_type, calibrate_via
 from cervix_models.training.loop import Run
+from cervix_models.training.requirements import check_requirements
 from cervix_models.training.tuning import trainable_rows, tune
 from cervix_models.training.workbench import Workbench
 
 # 14 patches across: at 16, float32 is too slow on two cores, and int8 changes readings.
 SIZE, MARGIN = 196, 0.04
-STEPS = {"detector": 1600, "encoder": 1000, "type": 200, "via": 200, "segmenter": 200}
+STEPS = {"detector": 1600, "encoder": 750, "type": 200, "via": 200, "segmenter": 200}
 HEAD_STAGES = {"type": "cervix_type", "via": "via", "segmenter": "segmenter"}
 CALIBRATIONS: dict[str, Any] = {"cervix_type": calibrate_type, "via": calibrate_via, "segmenter": calibrate_masks}
 
@@ -38,42 +39,42 @@ def train(
         raise CervixError("--steps must be at least 1.")
     if leave_out and leave_out not in (names := sorted({*cervix_rows(data).source, *other_rows(data).kind})):
         raise CervixError(f"No row has the source or kind {leave_out}. There are {', '.join(names)}.")
-    if (out / "README.md").exists():
-        raise CervixError(f"{out} has a README.md, which new weights would make untrue. Give --out another folder.")
+    out = out.absolute()
     out.mkdir(parents=True, exist_ok=True)
+    if foreign := [path.name for path in out.iterdir() if path.name not in FOLDERS.values()]:
+        raise CervixError(
+            f"{out} holds {foreign[0]}, and would be replaced whole. Give --out a folder for models alone."
+        )
     with atomic_write(out) as models:
-        shutil.copytree(out, models)
         for name in FOLDERS.values():
-            if not (models / name).exists() and (bundled_models() / name).exists():
-                shutil.copytree(bundled_models() / name, models / name)
+            shutil.copytree((out if (out / name).exists() else bundled_models()) / name, models / name)
         bench = Workbench(models, data, seed, leave_out)
+        check_requirements(stage, bench)
+        if leave_out and stage in HEAD_STAGES and bench.folder(HEAD_STAGES[stage]).config["left_out"] != leave_out:
+            raise CervixError(f"This head and its encoder have already seen {leave_out}. Train `encoder` without it.")
         for part in ("detector", "encoder") if stage == "all" else (stage,):
-            if part in STEPS:
-                run = _run(
-                    part, bench, steps or STEPS[part], out.absolute().with_name(f"{out.absolute().name}-checkpoints")
-                )
-            if part == "detector":
-                train_detector(bench, run)
-            elif part == "encoder":
-                train_encoder(bench, run)
-            elif part in HEAD_STAGES:
-                train_head(bench, HEAD_STAGES[part], run)
-            else:
-                {"gate": fit_gate, "device": fit_cameras}[part](bench)
+            _train_part(part, bench, steps, out.with_name(f"{out.name}-checkpoints"))
 
 
-def _run(stage: str, bench: Workbench, steps: int, checkpoints: Path) -> Run:
-    """A checkpoint is resumed only by a run with the same labels, settings and starting weights."""
-    needs = (
-        {"detector": [], "encoder": ["detector"]}.get(stage)
-        if stage not in HEAD_STAGES
-        else ["detector", "encoder", HEAD_STAGES[stage]]
-    )
-    labels = bench.rows.drop(columns=["path", "cervix_mask", "scj_mask", "lesion_mask"]).to_csv()
-    identity = repr((labels, steps, bench.seed, [bench.folder(name).weights_hash for name in needs or []]))
-    return Run(
-        steps, checkpoints / f"{stage}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.safetensors", bench.seed
-    )
+def _train_part(part: str, bench: Workbench, steps: int | None, checkpoints: Path) -> None:
+    def run(*starts_from: str) -> Run:
+        """A checkpoint is resumed only by a run with the same labels, settings and starting weights."""
+        labels = bench.rows.drop(columns=["path", "cervix_mask", "scj_mask", "lesion_mask"]).to_csv()
+        length = steps or STEPS[part]
+        identity = repr((labels, length, bench.seed, [bench.folder(stage).weights_hash for stage in starts_from]))
+        name = f"{part}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.safetensors"
+        return Run(length, checkpoints / name, bench.seed)
+
+    if part == "detector":
+        train_detector(bench, run())
+    elif part == "encoder":
+        train_encoder(bench, run("detector"))
+    elif part in HEAD_STAGES:
+        train_head(bench, HEAD_STAGES[part], run("detector", "encoder", HEAD_STAGES[part]))
+    if part in ("encoder", "gate"):
+        fit_gate(bench)
+    if part in ("encoder", "via", "device"):  # a camera's validation belongs to one VIA head
+        fit_cameras(bench)
 
 
 def train_encoder(bench: Workbench, run: Run) -> None:
@@ -86,8 +87,6 @@ def train_encoder(bench: Workbench, run: Run) -> None:
     bench.write("encoder", settings | {"thresholds": {}}, stored(backbone.tuned, TUNED))
     for stage, head in heads.items():
         bench.save(stage, head, CALIBRATIONS[stage](bench, head))
-    fit_gate(bench)
-    fit_cameras(bench)
 
 
 def train_head(bench: Workbench, stage: str, run: Run) -> None:

@@ -7,7 +7,6 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from cervix_models.errors import CervixError
 from cervix_models.models.backbone import Backbone, Features
 from cervix_models.models.losses import class_loss, mask_loss, via_loss
 from cervix_models.training.crops import Crops
@@ -15,7 +14,7 @@ from cervix_models.training.loop import Run, best_device, mixed_precision, optim
 from cervix_models.training.targets import via_class, woman_via
 
 THUMBNAIL_SIZE = 140  # repeat shots are stored so small that more patches would only cost time
-PER_BATCH = {"acetic": 11, "native": 3, "typed": 10, "thumbnail": 32}
+PER_BATCH = {"acetic": 8, "native": 3, "typed": 13, "thumbnail": 40}
 CHUNK = 8  # small enough for activations to stay in a processor's cache
 HEAD_RATE, TOP_RATE, RATE_DECAY = 1e-3, 1e-4, 0.8
 
@@ -45,10 +44,6 @@ def trainable_rows(rows: pd.DataFrame, stages: set[str]) -> pd.DataFrame:
     if "cervix_type" not in stages:
         rows = rows[rows.subset != "additional"]
     odds = sampling_odds(rows)
-    if not odds.keys() - {"thumbnail"} or ("via" in stages and "acetic" not in odds):
-        raise CervixError(
-            "No training row has the labels that this stage learns from: cervix_type, or via on acetic views."
-        )
     return rows[np.sum(list(odds.values()), 0) > 0]
 
 
@@ -63,10 +58,8 @@ def tune(
     def encode(parts: list[str], side: int, rng: np.random.Generator) -> tuple[Features, dict[str, Tensor]]:
         indices = np.concatenate([rng.choice(len(rows), PER_BATCH[part], p=odds[part]) for part in parts])
         batch = {name: value.to(device) for name, value in crops.batch(indices, side, rng).items()}
-        chunk = CHUNK if device.type == "cpu" else len(indices)
-        pixels = batch["pixels"].split(chunk)
-        early = mix_styles(torch.cat([backbone.begin(part) for part in pixels])).split(chunk)
-        return Features(*map(torch.cat, zip(*map(backbone.finish, pixels, early), strict=True))), batch
+        chunks = batch["pixels"].split(CHUNK if device.type == "cpu" else len(indices))
+        return Features(*map(torch.cat, zip(*map(backbone, chunks), strict=True))), batch
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
         with mixed_precision(device):
@@ -81,18 +74,8 @@ def tune(
         for depth, block in enumerate(reversed(backbone.tuned)):
             rate = TOP_RATE * RATE_DECAY ** max(depth - 1, 0)
             groups.append({"params": block.parameters(), "lr": rate, "weight_decay": 0.0})
-    optimise(model, groups, losses, run, average_over=0.2)
+    optimise(model, groups, losses, run, average_over=0.3)
     model.cpu()
-
-
-def mix_styles(early: Tensor) -> Tensor:
-    """Move half of the crops towards another's camera: the mean and spread of early tokens are its signature."""
-    patches = early[:, 1:].float()
-    mean, spread = patches.mean(1, keepdim=True), patches.std(1, keepdim=True) + 1e-5
-    other, (chance, share) = torch.randperm(len(early)), torch.rand(2, len(early), 1, 1, device=early.device)
-    share = share * (chance < 0.5)
-    mixed = (patches - mean) / spread * spread.lerp(spread[other], share) + mean.lerp(mean[other], share)
-    return torch.cat([early[:, :1], mixed.to(early.dtype)], 1)
 
 
 def _head_losses(heads: dict[str, Any], features: Features, batch: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -61,4 +61,4 @@ def test_via_thresholds_miss_few_and_keep_their_order():
     scores = 1 / (1 + np.exp(-SCORES))
     limits = via_thresholds(scores, TRUTH, np.ones(300))
     assert (scores[TRUTH] < limits["negative"]).mean() <= 0.06
-    assert limits["negative"] <= 0.5 <= limits["positive"]
+    assert limits["negative"] <= TRUTH.mean() <= limits["positive"]

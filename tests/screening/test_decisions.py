@@ -106,6 +106,7 @@ def test_an_untrusted_finding_is_not_shown():
     [
         ({"masks": masks(lesion=False)}, []),
         ({}, ["outline_but_negative"]),
+        ({"suspicious_score": 0.9}, ["possible_cancer"]),
         ({"masks": masks(lesion=False), "acetowhite": [0, 0, 1]}, ["acetowhite_but_negative"]),
         ({"masks": masks(lesion=False), "via_score": 0.9}, ["abnormal_without_outline"]),
         ({"acetowhite": [1, 0, 0], "via_score": 0.9}, ["abnormal_without_acetowhite"]),

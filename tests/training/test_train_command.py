@@ -35,5 +35,5 @@ def test_training_writes_a_folder_that_screener_loads(small_data, screener, tmp_
 
 def test_a_failed_run_names_the_cause_and_leaves_no_model(small_data, tmp_path, capsys):
     assert main(["train", "gate", "--data", str(small_data / "cervix"), "--out", str(tmp_path / "models")]) == 2
-    assert "pictures of other things" in capsys.readouterr().err
+    assert "lacks: pictures of other things" in capsys.readouterr().err
     assert not list(tmp_path.glob("**/*.safetensors"))

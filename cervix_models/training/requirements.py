@@ -1,0 +1,39 @@
+"""What each stage needs of the data, checked before any time is spent on training."""
+
+from cervix_models.errors import CervixError
+from cervix_models.training.targets import via_class
+from cervix_models.training.workbench import Workbench
+
+PARTS = {
+    "all": ("detector", "type", "via", "segmenter", "gate", "device"),
+    "encoder": ("type", "via", "segmenter", "gate", "device"),
+}
+
+
+def check_requirements(stage: str, bench: Workbench) -> None:
+    train, validation = bench.rows[bench.rows.split == "train"], bench.validation
+    full_size = train[train.subset != "additional"]
+    needs = {
+        "detector": {"training rows with cervix_x0, cervix_y0, cervix_x1 and cervix_y1": train.cervix_x0.notna().any()},
+        "type": {
+            "training rows with a cervix_type": full_size.cervix_type.notna().any(),
+            "validation rows with a cervix_type": validation.cervix_type.notna().any(),
+        },
+        "via": {
+            f"negative, positive and suspicious acetic views among the {name} rows": {0, 1, 2} <= set(via_class(rows))
+            for name, rows in (("training", train), ("validation", validation))
+        },
+        "segmenter": {
+            "acetic training rows with a lesion_mask": train.lesion_mask[via_class(train) >= 0].notna().any()
+        },
+        "gate": {
+            "pictures of other things in not_cervix/": (bench.others.split == "train").any(),
+            "training rows whose stage is iodine, green, and neither": {"iodine", "green"} < set(train.stage.dropna()),
+        },
+        "device": {"at least 20 training photographs": len(full_size) >= 20},
+    }
+    missing = [what for part in PARTS.get(stage, (stage,)) for what, present in needs[part].items() if not present]
+    if validation.empty:
+        missing.insert(0, "validation rows")
+    if missing:
+        raise CervixError(f"`cervix train {stage}` needs what {bench.data} lacks: {'; '.join(missing)}.")
