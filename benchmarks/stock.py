@@ -9,7 +9,7 @@ import torch
 import torchvision
 from PIL import Image, ImageOps
 
-from cervix_models.models.parts import load_backbone, load_head
+from cervix_models.networks.parts import load_backbone, load_head
 from cervix_models.preprocessing import crop
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import ModelFolder, bundled_models

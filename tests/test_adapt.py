@@ -7,8 +7,8 @@ from cervix_models import Screener
 from cervix_models.adapting.refit import Examples, Layer, read_layer, write_layer
 from cervix_models.adapting.trials import meets_the_bar, try_type, try_via, value
 from cervix_models.cli import main
-from cervix_models.models.backbone import WIDTH, Features
-from cervix_models.models.heads import TypeHead, ViaHead
+from cervix_models.networks.backbone import WIDTH, Features
+from cervix_models.networks.heads import TypeHead, ViaHead
 from cervix_models.photo import read_photo
 from cervix_models.sheets import read_labels
 from cervix_models.training.targets import via_class

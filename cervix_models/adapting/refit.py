@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedGroupKFold
 
 from cervix_models.calibration import woman_weights
-from cervix_models.models.heads import TypeHead, ViaHead
+from cervix_models.networks.heads import TypeHead, ViaHead
 
 FOLDS = 5
 FREEDOMS = (0.01, 1.0, 10.0)  # how far the new layer may stray; the least only recalibrates

@@ -15,8 +15,8 @@ from cervix_models.adapting.refit import Examples, read_layer, write_layer
 from cervix_models.adapting.trials import Trial, meets_the_bar, try_type, try_via
 from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
-from cervix_models.models.backbone import Features
-from cervix_models.models.parts import load_head, stored
+from cervix_models.networks.backbone import Features
+from cervix_models.networks.parts import load_head, stored
 from cervix_models.photo import PhotoError, read_photo
 from cervix_models.screening.decisions import decide
 from cervix_models.screening.encoding import EncoderPass

@@ -9,8 +9,8 @@ import torch
 from scipy.stats import spearmanr
 
 from cervix_models.evaluation.statistics import Figures, average
-from cervix_models.models.backbone import PATCH
-from cervix_models.models.parts import load_backbone, load_head
+from cervix_models.networks.backbone import PATCH
+from cervix_models.networks.parts import load_backbone, load_head
 from cervix_models.screening.encoding import EncoderPass
 from cervix_models.screening.sessions import map_on_cores
 from cervix_models.store import ModelFolder

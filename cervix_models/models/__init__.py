@@ -1,36 +1,34 @@
-"""The torch modules. After `import cervix_models.models`, transformers' Auto classes know the exported models.
+"""Each stage as a transformers model, registered with the Auto classes."""
 
-Importing transformers takes longer than importing torch, and training and graph building never use it. So the models
-are registered now if it is already imported, and otherwise at the moment that it is.
-"""
+import transformers
 
-import sys
-from importlib import import_module
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import ModuleType
-from typing import Any
+from cervix_models.models.base import CervixModel
+from cervix_models.models.cervix_type import CervixTypeModel
+from cervix_models.models.detector import CervixDetectorModel
+from cervix_models.models.device import CervixDeviceModel
+from cervix_models.models.encoder import CervixEncoderModel
+from cervix_models.models.processor import CervixImageProcessor
+from cervix_models.models.segmenter import CervixSegmenterModel
+from cervix_models.models.via import CervixViaModel
 
-
-def _register() -> None:
-    import_module(f"{__name__}.pretrained")
-
-
-class _RegisteringLoader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        _register()
-
-
-class _TransformersFinder:
-    @staticmethod
-    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name) if name == "transformers" else None
-        if spec and spec.origin:
-            spec.loader = _RegisteringLoader(name, spec.origin)
-        return spec
+MODELS: dict[str, type[CervixModel]] = {
+    "detector": CervixDetectorModel,
+    "encoder": CervixEncoderModel,
+    "device": CervixDeviceModel,
+    "cervix_type": CervixTypeModel,
+    "via": CervixViaModel,
+    "segmenter": CervixSegmenterModel,
+}
 
 
-if "transformers" in sys.modules:
-    _register()
-else:
-    sys.meta_path.insert(0, _TransformersFinder)
+def _register(model: type[CervixModel]) -> None:
+    config = model.config_class
+    transformers.AutoConfig.register(config.model_type, config)
+    backends: dict[str, type] = dict.fromkeys(("pil", "torchvision"), CervixImageProcessor)
+    transformers.AutoImageProcessor.register(config, image_processor_classes=backends)
+    for name in model.auto_classes:
+        getattr(transformers, name).register(config, model)
+
+
+for _model in MODELS.values():
+    _register(_model)

@@ -8,8 +8,8 @@ from huggingface_hub import ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cervix_models.files import atomic_write
-from cervix_models.models.parts import BASE
-from cervix_models.models.pretrained import MODELS
+from cervix_models.models import MODELS
+from cervix_models.networks.parts import BASE
 from cervix_models.publishing.figures import PLOTS, escaped, eval_results, figure_table, open_folders, read_metrics
 from cervix_models.publishing.remote_code import libraries
 from cervix_models.report.types import NOTICE

@@ -11,8 +11,8 @@ import numpy as np
 from transformers import __version__ as transformers_version
 
 from cervix_models.errors import CervixError
-from cervix_models.models.parts import base_state
-from cervix_models.models.pretrained import MODELS, CervixImageProcessor
+from cervix_models.models import MODELS, CervixImageProcessor
+from cervix_models.networks.parts import base_state
 from cervix_models.publishing.cards import PLACEHOLDER, plots_of, render_card
 from cervix_models.publishing.figures import PLOTS, open_folders, read_metrics
 from cervix_models.publishing.remote_code import reference, write_remote_code
@@ -51,7 +51,7 @@ def export(target: Path, models: str | None = None, namespace: str = PLACEHOLDER
 
 def marker(name: str) -> str:
     """A file by which a folder or a repository is known as one of ours."""
-    return "cervix_models/store.py" if name == SPACE else "pretrained_base.py"
+    return "cervix_models/store.py" if name == SPACE else "models_base.py"
 
 
 def _listing(folder: Path) -> list[str]:

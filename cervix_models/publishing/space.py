@@ -11,7 +11,7 @@ from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import bundled_models
 
 PROJECT_FILES = ("app.py", "requirements.txt", "LICENSE")
-ENTRY_MODULES = ("cervix_models.cli.app", "cervix_models.models.graphs", "cervix_models.models.pretrained")
+ENTRY_MODULES = ("cervix_models.cli.app", "cervix_models.networks.graphs", "cervix_models.models")
 ASSETS = ("*/templates/*.html", "*/templates/*.css", "*/static/*.css", "*/static/*.js")
 
 

@@ -27,8 +27,8 @@ def cache_folder() -> Path:
 
 @cache
 def _definitions_hash() -> str:
-    models = Path(__file__).parents[1] / "models"
-    return hashlib.sha256(b"".join((models / f"{name}.py").read_bytes() for name in _DEFINITIONS)).hexdigest()[:8]
+    networks = Path(__file__).parents[1] / "networks"
+    return hashlib.sha256(b"".join((networks / f"{name}.py").read_bytes() for name in _DEFINITIONS)).hexdigest()[:8]
 
 
 def graph_path(part: Part, folder: ModelFolder) -> Path:
@@ -53,7 +53,7 @@ def ensure_graphs(wanted: list[tuple[Part, ModelFolder]]) -> None:
             logging.getLogger("cervix_models").warning("Preparing these models for this machine. It happens once.")
             # -P keeps the working folder, which may be a stranger's, off the import path.
             home = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r})"
-            program = f"{home}; from cervix_models.models.graphs import main; main()"
+            program = f"{home}; from cervix_models.networks.graphs import main; main()"
             built = subprocess.run(
                 [sys.executable, "-P", "-c", program], input=json.dumps(jobs), text=True, capture_output=True
             )

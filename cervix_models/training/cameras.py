@@ -12,8 +12,8 @@ from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
 
 from cervix_models.calibration import camera_radius, validates, woman_weights
-from cervix_models.models.parts import load_head
-from cervix_models.models.probes import DeviceHead
+from cervix_models.networks.parts import load_head
+from cervix_models.networks.probes import DeviceHead
 from cervix_models.training.targets import via_class
 from cervix_models.training.workbench import Workbench, collect
 

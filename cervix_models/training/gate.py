@@ -12,8 +12,8 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 
-from cervix_models.models.backbone import Features
-from cervix_models.models.probes import Gate
+from cervix_models.networks.backbone import Features
+from cervix_models.networks.probes import Gate
 from cervix_models.photo import Photo
 from cervix_models.screening.stages import STAINS
 from cervix_models.training.augment import Rng, restyle

@@ -8,7 +8,7 @@ import torch
 from scipy.special import expit
 
 from cervix_models.calibration import fit_platt, fit_temperature, via_thresholds, woman_weights
-from cervix_models.models.heads import MaskHead, TypeHead, ViaHead
+from cervix_models.networks.heads import MaskHead, TypeHead, ViaHead
 from cervix_models.preprocessing import crop
 from cervix_models.screening.stages import MASKS
 from cervix_models.training.data import read_mask

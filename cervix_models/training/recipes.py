@@ -9,8 +9,8 @@ import torch
 
 from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
-from cervix_models.models.backbone import Backbone
-from cervix_models.models.parts import BASE, BASE_REVISION, HEADS, base_state, load_backbone, load_head, stored
+from cervix_models.networks.backbone import Backbone
+from cervix_models.networks.parts import BASE, BASE_REVISION, HEADS, base_state, load_backbone, load_head, stored
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import TUNED, bundled_models
 from cervix_models.training.cameras import fit_cameras

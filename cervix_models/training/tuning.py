@@ -7,8 +7,8 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from cervix_models.models.backbone import Backbone, Features
-from cervix_models.models.losses import class_loss, mask_loss, via_loss
+from cervix_models.networks.backbone import Backbone, Features
+from cervix_models.networks.losses import class_loss, mask_loss, via_loss
 from cervix_models.training.crops import Crops
 from cervix_models.training.loop import Run, best_device, mixed_precision, optimise
 from cervix_models.training.targets import via_class, woman_via

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from cervix_models.models.backbone import Features
-from cervix_models.models.parts import head_prefix, stored
+from cervix_models.networks.backbone import Features
+from cervix_models.networks.parts import head_prefix, stored
 from cervix_models.photo import Photo
 from cervix_models.preprocessing import Box
 from cervix_models.screening.detection import Detector

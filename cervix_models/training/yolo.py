@@ -10,7 +10,7 @@ import timm
 import torch
 from PIL import Image
 
-from cervix_models.models.tracing import trace
+from cervix_models.networks.tracing import trace
 
 CLASSES = ("clear", "blurry")
 PRETRAINED = "mobilenetv3_large_100.ra_in1k"

@@ -23,7 +23,7 @@ def pipelines(exported):
     """Each stage's pipeline, by the registered classes."""
     from transformers import pipeline
 
-    from cervix_models.models.pretrained import MODELS
+    from cervix_models.models import MODELS
 
     return cache(lambda stage: pipeline(MODELS[stage].task, exported / FOLDERS[stage], device="cpu"))
 

@@ -93,12 +93,11 @@ def test_the_space_installs_what_the_package_does(exported):
     assert card.python_version == "3.11"
 
 
-def test_importing_the_networks_does_not_import_transformers_yet_registers_them(tmp_path):
+def test_importing_the_models_registers_them(tmp_path):
     program = """
-import json, sys
+import json
 import cervix_models.models
-early = "transformers" in sys.modules
 from transformers import AutoConfig
-print(json.dumps([early, type(AutoConfig.for_model("cervix_via")).__name__]))
+print(json.dumps(type(AutoConfig.for_model("cervix_via")).__name__))
 """
-    assert run_python(program, tmp_path) == [False, "CervixViaConfig"]
+    assert run_python(program, tmp_path) == "CervixViaConfig"

@@ -5,7 +5,7 @@ from PIL import Image
 from transformers import AutoImageProcessor, AutoModel, Trainer, TrainingArguments
 
 from cervix_models import Screener
-from cervix_models.models.pretrained import MODELS
+from cervix_models.models import MODELS
 from cervix_models.photo import read_photo
 from cervix_models.screening.stages import FOLDERS
 from tests.hub.support import ROOT, snippets
@@ -76,4 +76,4 @@ def test_the_manuals_snippets_run(workplace, capsys):
     for program in programs:
         exec(program, {})
         assert capsys.readouterr().out
-    assert (workplace / "my-via/pretrained_via.py").is_file()
+    assert (workplace / "my-via/models_via.py").is_file()

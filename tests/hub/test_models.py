@@ -12,8 +12,8 @@ from transformers import AutoModel, pipeline
 
 from cervix_models import CervixError, Screener
 from cervix_models.evaluation.regions import fill
-from cervix_models.models.pretrained import MODELS
-from cervix_models.models.pretrained.canvas import SIDE, from_canvas, to_canvas
+from cervix_models.models import MODELS
+from cervix_models.models.canvas import SIDE, from_canvas, to_canvas
 from cervix_models.screening.stages import FOLDERS
 from tests.support import drawing
 

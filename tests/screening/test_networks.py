@@ -4,8 +4,8 @@ import torch
 from PIL import Image, ImageDraw, ImageFilter
 from transformers import Dinov2Model
 
-from cervix_models.models.backbone import Backbone, standardise
-from cervix_models.models.parts import BASE, BASE_REVISION, base_state, load_backbone, load_head
+from cervix_models.networks.backbone import Backbone, standardise
+from cervix_models.networks.parts import BASE, BASE_REVISION, base_state, load_backbone, load_head
 from cervix_models.photo import read_photo
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.sheets import read_labels

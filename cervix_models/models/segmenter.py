@@ -11,10 +11,10 @@ from torch import Tensor
 from transformers.models.auto.modeling_auto import MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING_NAMES
 
 from cervix_models.errors import CervixError
-from cervix_models.models.heads import MaskHead
-from cervix_models.models.losses import mask_loss
-from cervix_models.models.pretrained.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, unless
-from cervix_models.models.pretrained.processor import REGION_LABELS
+from cervix_models.models.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, unless
+from cervix_models.models.processor import REGION_LABELS
+from cervix_models.networks.heads import MaskHead
+from cervix_models.networks.losses import mask_loss
 from cervix_models.preprocessing import Box, crop, widen
 from cervix_models.screening.stages import MASKS
 

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
-from cervix_models.models.backbone import PATCH, WIDTH, Features
-from cervix_models.models.parts import load_backbone, load_head
-from cervix_models.models.tracing import trace
+from cervix_models.networks.backbone import PATCH, WIDTH, Features
+from cervix_models.networks.parts import load_backbone, load_head
+from cervix_models.networks.tracing import trace
 from cervix_models.store import ModelFolder
 
 

@@ -12,16 +12,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cervix_models.models.heads import ViaHead
-from cervix_models.models.losses import via_loss
-from cervix_models.models.pretrained.base import (
+from cervix_models.models.base import (
     RULED_OUT,
     CervixConfig,
     CervixModel,
     CervixOutput,
     checked_classes,
 )
-from cervix_models.models.pretrained.processor import NOT_ASSESSED
+from cervix_models.models.processor import NOT_ASSESSED
+from cervix_models.networks.heads import ViaHead
+from cervix_models.networks.losses import via_loss
 from cervix_models.screening.decisions import read_via
 
 TAUGHT = ["negative", "positive", "suspicious"]

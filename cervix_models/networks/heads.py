@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cervix_models.models.backbone import WIDTH, Features, standardise
+from cervix_models.networks.backbone import WIDTH, Features, standardise
 from cervix_models.screening.stages import FINDINGS, MASKS
 
 Outputs = dict[str, Tensor]

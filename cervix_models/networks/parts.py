@@ -10,9 +10,9 @@ from safetensors.torch import load_file
 from torch import nn
 
 from cervix_models.errors import CervixError
-from cervix_models.models.backbone import Backbone, rename_base
-from cervix_models.models.heads import MaskHead, TypeHead, ViaHead
-from cervix_models.models.probes import DeviceHead, Gate
+from cervix_models.networks.backbone import Backbone, rename_base
+from cervix_models.networks.heads import MaskHead, TypeHead, ViaHead
+from cervix_models.networks.probes import DeviceHead, Gate
 from cervix_models.store import ModelError, ModelFolder
 
 BASE = "facebook/dinov2-small"

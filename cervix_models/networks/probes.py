@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cervix_models.models.backbone import WIDTH, Features
-from cervix_models.models.heads import Outputs, unit_scale
+from cervix_models.networks.backbone import WIDTH, Features
+from cervix_models.networks.heads import Outputs, unit_scale
 from cervix_models.screening.stages import STAINS
 
 

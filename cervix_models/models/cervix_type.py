@@ -6,16 +6,16 @@ from typing import Any
 
 from torch import Tensor
 
-from cervix_models.models.heads import TypeHead
-from cervix_models.models.losses import class_loss
-from cervix_models.models.pretrained.base import (
+from cervix_models.models.base import (
     CervixConfig,
     CervixModel,
     CervixOutput,
     checked_classes,
     with_not_assessed,
 )
-from cervix_models.models.pretrained.processor import NOT_ASSESSED
+from cervix_models.models.processor import NOT_ASSESSED
+from cervix_models.networks.heads import TypeHead
+from cervix_models.networks.losses import class_loss
 
 TYPES = ["type_1", "type_2", "type_3"]
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from transformers import BaseImageProcessor, BatchFeature
 
 from cervix_models.errors import CervixError
-from cervix_models.models.pretrained.canvas import from_canvas, to_canvas
+from cervix_models.models.canvas import from_canvas, to_canvas
 from cervix_models.photo import Photo, PhotoError, read_photo
 from cervix_models.screening.stages import MASKS
 

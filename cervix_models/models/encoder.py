@@ -6,8 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
-from cervix_models.models.pretrained.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, with_not_assessed
-from cervix_models.models.pretrained.processor import NOT_ASSESSED
+from cervix_models.models.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, with_not_assessed
+from cervix_models.models.processor import NOT_ASSESSED
 from cervix_models.screening.stages import STAINS
 
 

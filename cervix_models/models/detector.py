@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from transformers.models.auto.modeling_auto import MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES
 
-from cervix_models.models.pretrained.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, unless
-from cervix_models.models.pretrained.processor import NOT_ASSESSED
+from cervix_models.models.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, unless
+from cervix_models.models.processor import NOT_ASSESSED
 from cervix_models.preprocessing import WHOLE_FRAME
 
 

@@ -14,10 +14,10 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from cervix_models.errors import CervixError
-from cervix_models.models.backbone import Backbone, Features
-from cervix_models.models.pretrained.canvas import from_canvas
-from cervix_models.models.pretrained.processor import NOT_ASSESSED
-from cervix_models.models.probes import Gate
+from cervix_models.models.canvas import from_canvas
+from cervix_models.models.processor import NOT_ASSESSED
+from cervix_models.networks.backbone import Backbone, Features
+from cervix_models.networks.probes import Gate
 from cervix_models.photo import Photo
 from cervix_models.preprocessing import crop
 from cervix_models.screening.decisions import admit, rate_quality

@@ -6,16 +6,16 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from cervix_models.models.losses import class_loss
-from cervix_models.models.pretrained.base import (
+from cervix_models.models.base import (
     CervixConfig,
     CervixModel,
     CervixOutput,
     checked_classes,
     with_not_assessed,
 )
-from cervix_models.models.pretrained.processor import NOT_ASSESSED
-from cervix_models.models.probes import DeviceHead
+from cervix_models.models.processor import NOT_ASSESSED
+from cervix_models.networks.losses import class_loss
+from cervix_models.networks.probes import DeviceHead
 
 SHARPNESS = 10  # logits for each camera's radius of distance
 
