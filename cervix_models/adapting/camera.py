@@ -22,6 +22,6 @@ def register(
     radius = camera_radius(distances)
     known = cdist(places, head.centres.numpy()) / head.radii.numpy()
     keep = (known < np.minimum(distances / radius, 1)[:, None]).mean(0) < SAME_CAMERA
-    head.centres = torch.cat([head.centres[keep], torch.tensor(places.mean(0, keepdims=True))])
-    head.radii = torch.cat([head.radii[keep], torch.tensor([radius])])
+    head.centres.data = torch.cat([head.centres[keep], torch.tensor(places.mean(0, keepdims=True))])
+    head.radii.data = torch.cat([head.radii[keep], torch.tensor([radius])])
     return [*(old for old, kept in zip(cameras, keep, strict=True) if kept), camera]

@@ -45,6 +45,16 @@ def straight_motion(spread: float, rng: Rng) -> np.ndarray:
     return _trail(np.outer(np.linspace(0, 1, 200), rng.normal(size=2)), spread)
 
 
+def curved_motion(spread: float, rng: Rng) -> np.ndarray:
+    time = np.linspace(-1, 1, 200)[:, None]
+    return _trail(np.hstack([time, time**2, time**3]) @ rng.normal(size=(3, 2)), spread)
+
+
+def ghosting(spread: float, rng: Rng) -> np.ndarray:
+    """Several sharp copies on top of each other: fine detail survives, but nothing can be read."""
+    return _trail(rng.uniform(size=(rng.integers(3, 40), 2)), spread)
+
+
 def square_aperture(spread: float, rng: Rng) -> np.ndarray:
     return (1.73 * spread + 0.5 - np.abs(_grid(spread)).max(0)).clip(0, 1)
 
@@ -57,7 +67,7 @@ def hand_shake(spread: float, rng: Rng) -> np.ndarray:
     return _trail(rng.normal(size=(200, 2)).cumsum(0), spread)
 
 
-TRAINING_KERNELS: list[Kernel] = [gaussian, defocus, defocus, straight_motion]
+TRAINING_KERNELS: list[Kernel] = [gaussian, defocus, straight_motion, curved_motion, ghosting, ghosting]
 UNSEEN_KERNELS: list[Kernel] = [square_aperture, ring_aperture, hand_shake]
 
 

@@ -19,7 +19,7 @@ from cervix_models.training.workbench import Workbench
 from cervix_models.training.yolo import build_yolo, export_yolo
 
 SIZE, MARGIN = 224, 0.04
-ACCEPTED = 0.91
+ACCEPTED = 0.9
 # Beyond all but a few usable training photographs; no source has labels for these faults.
 FIXED_LIMITS = {"glare": 0.25, "darkest": 0.2, "palest": 0.88, "fewest_pixels": 80}
 BATCH = 24

@@ -31,7 +31,7 @@ class DetectorSamples:
         self.crop_odds = weight * decisive / (weight * decisive).sum()
 
     def draw(self, rng: Rng) -> Sample:
-        close = rng.random() < 0.36
+        close = rng.random() < 0.42
         index = rng.choice(len(self.images), p=self.crop_odds if close else self.frame_odds)
         window = self._close_window(self.boxes[index], rng) if close else self._wide_window(self.boxes[index], rng)
         pixels, box = self._view(self.images[index], self.boxes[index], window, rng)
@@ -44,7 +44,10 @@ class DetectorSamples:
         pixels = recolour(pixels, rng, 1.2)
         if rng.random() < 0.08:  # as through a green filter
             pixels = (pixels * np.array([rng.uniform(0.4, 0.8), 1, rng.uniform(0.6, 1)])).astype(np.uint8)
-        pixels = resense(pixels, rng)
+        # A small cervix is enlarged with its noise and JPEG blocks, which must not pass for detail.
+        side = int(rng.integers(130, self.size)) if close and rng.random() < 0.4 else self.size
+        pixels = resense(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA), rng)
+        pixels = cv2.resize(pixels, (self.size, self.size))
         if rng.random() < 0.5:
             pixels, box = pixels.transpose(1, 0, 2), box[[1, 0, 3, 2]]
         if rng.random() < 0.5:
@@ -72,7 +75,7 @@ class DetectorSamples:
         origin, extent = np.tile(window[:2], 2), np.tile(window[2:] - window[:2], 2)
         inside = window.clip(0, 1)
         left, top, right, bottom = ((inside - origin) / extent * self.size).round().astype(int)
-        view = Image.new("RGB", (self.size, self.size), (int(rng.choice([0, 255, rng.integers(256)])),) * 3)
+        view = Image.new("RGB", (self.size, self.size), (int(rng.choice([0, 255, int(rng.integers(256))])),) * 3)
         region = tuple(inside * np.tile(image.size, 2))
         view.paste(image.resize((right - left, bottom - top), Image.Resampling.BILINEAR, region), (left, top))
         return np.asarray(view), ((box - origin) / extent).clip(0, 1)

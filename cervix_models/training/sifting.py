@@ -21,7 +21,7 @@ def readable(rows: pd.DataFrame) -> pd.DataFrame:
         except PhotoError as error:
             log.warning("Left out %s: %s", path, error)
         else:
-            red, green, _ = np.mean(image.reduce(16), (0, 1))
+            red, green, _ = np.asarray(image.reduce(16)).mean((0, 1))
             looks[index] = {"fingerprint": fingerprint(image), "greenish": green > red}
     return rows.loc[list(looks)].join(pd.DataFrame(list(looks.values()), list(looks), ["fingerprint", "greenish"]))
 
