@@ -6,7 +6,7 @@ from huggingface_hub import ModelCard
 from cervix_models.publishing.cards import HEADLINES, PLACEHOLDER, bundled_cards, cards_folder
 from cervix_models.publishing.figures import figure_table, open_folders, read_metrics
 from cervix_models.screening.stages import FOLDERS
-from tests.hub.support import WITHOUT_PACKAGE, run_python, snippets
+from tests.hub.support import ROOT, WITHOUT_PACKAGE, run_python, snippets
 
 
 def test_the_figures_belong_to_the_committed_weights():
@@ -68,3 +68,19 @@ def test_a_table_skips_what_is_absent_and_keeps_names_as_text():
         "| B |  | 0.500 (0.250 to 0.750), n=4 |",
     ]
     assert figure_table(figures, ["absent"]) == ""
+
+
+def test_every_finding_that_is_shown_beats_the_commonest_answer():
+    folders = open_folders()
+    figures = read_metrics(folders)["via"]["figures"]
+    for name in folders["via"].config["trusted_findings"]:
+        ours, baseline = (figures[f"finding_{name}{kind}"]["groups"]["all"]["value"] for kind in ("", "_baseline"))
+        assert ours > baseline, name
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/evaluation.md"])
+def test_the_docs_quote_the_committed_figures(page):
+    metrics, text = read_metrics(open_folders()), (ROOT / page).read_text(encoding="utf-8")
+    for stage, key in (("via", "auc"), ("segmenter", "lesion_dice"), ("detector", "really_blurred_retake")):
+        estimate = metrics[stage]["figures"][key]["groups"]["all"]
+        assert "{value:.2f} ({low:.2f} to {high:.2f})".format(**estimate) in text

@@ -14,7 +14,7 @@ from cervix_models.publishing import export
 from cervix_models.publishing.figures import open_folders, read_metrics
 from cervix_models.screening.sessions import Graph
 from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import bundled_models, fingerprint
+from cervix_models.store import bundled_models, fingerprint, write_model
 from tests.hub.support import ROOT, run_python
 
 
@@ -46,7 +46,7 @@ def test_the_onnx_graphs_give_the_apps_score(exported, screener, photograph):
 def test_the_same_weights_give_the_same_file(tmp_path):
     files = set()
     for _ in range(12):
-        export._write_model(tmp_path / "model", {}, {"head.weight": np.ones(3, np.float16)})
+        write_model(tmp_path / "model", {}, {"head.weight": np.ones(3, np.float16)})
         files.add((tmp_path / "model/model.safetensors").read_bytes())
     assert len(files) == 1
 
