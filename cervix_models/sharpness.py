@@ -9,7 +9,9 @@ CUTOFF = 24  # cycles across the cervix that the high-pass box removes
 
 def fine_detail(pixels: np.ndarray) -> np.ndarray:
     """Log magnitude, per pixel, of what a high-pass box filter leaves of a cervix crop."""
-    grey = np.asarray(Image.fromarray(pixels).convert("L").resize((SCALE, SCALE), Image.Resampling.BILINEAR), float)
+    grey = np.asarray(
+        Image.fromarray(pixels).convert("L").resize((SCALE, SCALE), Image.Resampling.BILINEAR), np.float32
+    )
     # Mirroring removes the jump at the edges, which would count as detail.
     tiled = np.pad(grey, (0, SCALE), mode="symmetric")
     spectrum = np.fft.rfft2(tiled)

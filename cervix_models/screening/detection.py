@@ -10,6 +10,7 @@ from cervix_models.preprocessing import WHOLE_FRAME, Box, crop
 from cervix_models.screening.lighting import measure_lighting
 from cervix_models.screening.sessions import Graph
 from cervix_models.screening.stages import Numbers, Stage
+from cervix_models.sharpness import fft_score
 
 FAINTEST = 0.02  # below this the detector has found nothing, and the gate is shown the whole frame
 
@@ -22,12 +23,12 @@ class Detector:
 
     def __call__(self, photo: Photo, box: Box | None = None) -> Numbers:
         box, confidence = self.find(photo) if box is None else (box, 1.0)
-        slope, offset = self.config["blur_calibration"]
-        blur = 1 / (1 + np.exp(-(slope * self.blur_logit(photo, box) + offset)))
+        *weights, offset = self.config["blur_calibration"]
+        blur = 1 / (1 + np.exp(-(self.blur_evidence(photo, box) @ weights + offset)))
         return {"box": box, "confidence": confidence, "blur_probability": float(blur)}
 
     def find(self, photo: Photo) -> tuple[Box, float]:
-        anchors = self._anchors(photo, WHOLE_FRAME)
+        anchors = self._anchors(self._crop(photo, WHOLE_FRAME))
         boxes, scores = anchors[:, :4].clip(0, 1), anchors[:, 4:].sum(1)
         best = scores.argmax()
         if scores[best] < FAINTEST or (boxes[best, 2:] - boxes[best, :2]).min() < 0.02:
@@ -37,13 +38,17 @@ class Detector:
         x0, y0, x1, y1 = np.average(boxes, 0, votes).clip(0, 1).tolist()
         return (x0, y0, x1, y1), min(float(scores[best]), 1.0)
 
-    def blur_logit(self, photo: Photo, box: Box) -> float:
-        scores = self._anchors(photo, box)[:, 4:]
+    def blur_evidence(self, photo: Photo, box: Box) -> np.ndarray:
+        """The network's logit, which knows shake, and the Fourier score, which is surer of real softness."""
+        pixels = self._crop(photo, box)
+        scores = self._anchors(pixels)[:, 4:]
         clear, blurry = scores.sum(1) ** 2 @ scores + 1e-20
-        return float(np.log(blurry / clear))
+        return np.array([np.log(blurry / clear), fft_score(pixels)])
 
-    def _anchors(self, photo: Photo, box: Box) -> np.ndarray:
-        pixels = crop(photo.image, box, self.config["image_size"], self.config["crop_margin"])
+    def _crop(self, photo: Photo, box: Box) -> np.ndarray:
+        return crop(photo.image, box, self.config["image_size"], self.config["crop_margin"])
+
+    def _anchors(self, pixels: np.ndarray) -> np.ndarray:
         return self.graph(pixels=pixels[None])["anchors"][0].astype(float)
 
 
