@@ -43,7 +43,9 @@ def small(data, screener):
 
 @pytest.fixture(scope="module")
 def original(data, screener):
-    return first_with_a_reading(screener, sorted((data / "originals").glob("*.jpg")))
+    """The sharpest: one that lies right at the blur threshold can fall on either side of it when saved again."""
+    paths = sorted((data / "originals").glob("*.jpg"), key=lambda path: screener.focus(path).quality.blur_probability)
+    return first_with_a_reading(screener, paths)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -1,7 +1,9 @@
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from cervix_models import Screener
 from cervix_models.cli import main
@@ -37,3 +39,16 @@ def test_a_failed_run_names_the_cause_and_leaves_no_model(small_data, tmp_path, 
     assert main(["train", "gate", "--data", str(small_data / "cervix"), "--out", str(tmp_path / "models")]) == 2
     assert "lacks: pictures of other things" in capsys.readouterr().err
     assert not list(tmp_path.glob("**/*.safetensors"))
+
+
+def test_kaggles_type_folders_are_enough_to_train_and_score_the_type(tmp_path, capsys):
+    for index in range(24):
+        (folder := tmp_path / f"data/Type_{index % 3 + 1}").mkdir(parents=True, exist_ok=True)
+        pixels = np.random.default_rng(index).integers(0, 256, (12, 12, 3), np.uint8)
+        Image.fromarray(pixels).resize((240, 240)).save(folder / f"{index}.jpg")
+    data, models = ["--data", str(tmp_path / "data")], str(tmp_path / "models")
+    assert main(["train", "type", *data, "--out", models, "--steps", "1"]) == 0
+    assert main(["evaluate", *data, "--models", models]) == 0
+    assert "Accuracy (refused included)" in capsys.readouterr().out
+    assert main(["evaluate", *data, "--models", models, "--split", "validation"]) == 2
+    assert "Give --out another folder" in capsys.readouterr().err
