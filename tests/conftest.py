@@ -17,3 +17,9 @@ def data():
 def screener():
     """The bundled models."""
     return Screener.from_pretrained()
+
+
+@pytest.fixture(scope="session")
+def sharp_original(data, screener):
+    """The sharpest phone original: one right at the blur threshold can fall on either side when saved again."""
+    return min((data / "originals").glob("*.jpg"), key=lambda path: screener.focus(path).quality.blur_probability)

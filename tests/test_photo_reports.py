@@ -42,10 +42,8 @@ def small(data, screener):
 
 
 @pytest.fixture(scope="module")
-def original(data, screener):
-    """The sharpest: one that lies right at the blur threshold can fall on either side of it when saved again."""
-    paths = sorted((data / "originals").glob("*.jpg"), key=lambda path: screener.focus(path).quality.blur_probability)
-    return first_with_a_reading(screener, paths)
+def original(screener, sharp_original):
+    return first_with_a_reading(screener, [sharp_original])
 
 
 @pytest.mark.parametrize("form", FORMS)

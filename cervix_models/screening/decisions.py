@@ -1,6 +1,7 @@
 """The one place where numbers become decisions: refusals, thresholds and the safety rules."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -48,6 +49,8 @@ def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None
     if quality.stage == "unstained":
         reasons = _limits_of_a_negative(numbers, acetic, cervix_type, device)
         findings = _findings(numbers, configs["via"], outlines, regions, photo)
+        if cervix_type.label == 3 and findings.junction_visible:  # two heads disagree, and the cautious one stands
+            findings = replace(findings, junction_visible=None)
         via = _via(numbers, configs["via"]["thresholds"], findings, regions, reasons)
     else:
         reasons = [reason("not_a_via_view"), reason("refer_if_suspicious")]

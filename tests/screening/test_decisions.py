@@ -96,6 +96,11 @@ def test_outlines_land_on_the_photograph_and_clock_hours_follow_them():
     assert report_with(masks=masks()[:, :, ::-1]).via.findings.clock_hours == [10, 11]
 
 
+def test_type_3_is_never_shown_beside_a_fully_visible_junction():
+    assert report_with().via.findings.junction_visible is True
+    assert report_with(type_probabilities=[0.1, 0.2, 0.7]).via.findings.junction_visible is None
+
+
 def test_an_untrusted_finding_is_not_shown():
     findings = report_with().via.findings
     assert (findings.acetowhite, findings.covers_over_75) == ("thin", None)
