@@ -1,0 +1,57 @@
+"""What a method's package holds, and what passes between it and the code that all five share.
+
+| Module          | Holds                                                                                           |
+|-----------------|-------------------------------------------------------------------------------------------------|
+| `settings.py`   | `Settings`, a frozen dataclass of `option`s. Its defaults are the paper's. No heavy imports.    |
+| `experiment.py` | `run(study, settings) -> Outcome`, which trains and scores everything that the paper reports.   |
+| `network.py`    | `build(config) -> nn.Module`, untrained and offline, if the model is a torch module. It maps    |
+|                 | `prepare`'s arrays, by name, to a dict of tensors.                                              |
+| `stage.py`      | `prepare(photo, box, config) -> arrays`, a batch of one of fixed shape, and                     |
+|                 | `interpret(outputs, photo, box, config) -> Numbers`, as `screening.stages` lists. No torch.     |
+| `card.md`       | The method, its departures from the paper and its limits, for the model card. No measurements.  |
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from torch import nn
+
+    from cervix_models.training.workbench import Workbench
+
+Value = TypeVar("Value")
+Table = list[dict[str, Any]]  # rows of plain text and numbers, under the same headings
+
+
+def option(default: Value, meaning: str) -> Value:
+    """A setting that the command line offers, as `--its-name`."""
+    return field(default=default, metadata={"help": meaning})
+
+
+def part(method: str, module: str) -> ModuleType:
+    """`method` must be one of `STAGES`."""
+    return import_module(f"cervix_models.papers.{method.replace('-', '_')}.{module}")
+
+
+@dataclass(frozen=True)
+class Study:
+    bench: "Workbench"  # on the bundled models: training and validation rows, and the default detector's boxes
+    test_rows: Any  # a DataFrame like `bench.rows`, only for scoring what is finished
+    checkpoints: Path  # belongs to these labels and settings, so whatever is in it may be resumed
+
+    @property
+    def seed(self) -> int:
+        return self.bench.seed
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: "nn.Module | bytes"  # what `network.build(config)` builds, or else an ONNX graph
+    config: Mapping[str, Any]  # with `image_size`, `crop_margin` and the stage's `STAGE_SETTINGS`
+    tables: Mapping[str, Table]  # by title
+    plots: Mapping[str, "Figure"]  # by file stem; none may show a photograph
