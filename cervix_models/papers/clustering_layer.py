@@ -1,0 +1,34 @@
+"""Deep embedded clustering (Xie, Girshick and Farhadi, 2016): soft assignments, their target, and the loss."""
+
+import torch
+from torch import Tensor, nn
+
+
+class ClusteringLayer(nn.Module):
+    """Codes (N x width) to soft assignments (N x clusters), by Student's t with one degree of freedom."""
+
+    def __init__(self, clusters: int, width: int) -> None:
+        super().__init__()
+        self.centres = nn.Parameter(nn.init.xavier_uniform_(torch.empty(clusters, width)))
+
+    def start_from(self, centres: Tensor) -> None:
+        with torch.no_grad():
+            self.centres.copy_(centres)
+
+    def squared_distances(self, codes: Tensor) -> Tensor:
+        return (codes.float()[:, None] - self.centres).square().sum(-1)
+
+    def forward(self, codes: Tensor) -> Tensor:
+        kernel = 1 / (1 + self.squared_distances(codes))
+        return kernel / kernel.sum(1, keepdim=True)
+
+
+def target_distribution(assignments: Tensor) -> Tensor:
+    """Squared, to favour confident rows, and divided by cluster size. A fixed target: no gradient flows through it."""
+    weights = assignments.detach().square() / assignments.detach().sum(0)
+    return weights / weights.sum(1, keepdim=True)
+
+
+def clustering_loss(assignments: Tensor, target: Tensor) -> Tensor:
+    """KL(target || assignments), averaged over rows."""
+    return nn.functional.kl_div(assignments.log(), target, reduction="batchmean")
