@@ -33,8 +33,8 @@ ARCHITECTURE = {
 }
 
 
-def build_yolo(pretrained: bool) -> Any:
-    """An ultralytics `DetectionModel` for a clear or blurry cervix, with an untrained head."""
+def untrained_yolo(architecture: str | dict[str, Any], **gains: float) -> Any:
+    """An ultralytics `DetectionModel` for a clear or blurry cervix, from its layers or the name of a bundled YAML."""
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false")
     threads, open_image = torch.get_num_threads(), Image.open
     from ultralytics.cfg import get_cfg
@@ -43,9 +43,16 @@ def build_yolo(pretrained: bool) -> Any:
     Image.open = open_image
     torch.set_num_threads(threads)
     cv2.setNumThreads(0)
-    model: Any = DetectionModel({"nc": len(CLASSES), **copy.deepcopy(ARCHITECTURE)}, verbose=False)
-    model.args = get_cfg(overrides={"cls": 1.0})  # blur is half the job, so its loss has twice the stock weight
+    model: Any = DetectionModel(copy.deepcopy(architecture), nc=len(CLASSES), verbose=False)
+    model.args = get_cfg(overrides=gains)
     model.names = dict(enumerate(CLASSES))
+    return model
+
+
+def build_yolo(pretrained: bool) -> Any:
+    """The default detector, with an untrained head."""
+    # Blur is half the job, so its loss has twice the stock weight.
+    model = untrained_yolo({"nc": len(CLASSES), **ARCHITECTURE}, cls=1.0)
     if pretrained:
         # timm's network has torchvision's layers in the same order, followed by a classifier.
         weights = timm.create_model(PRETRAINED, pretrained=True).state_dict().values()
