@@ -1,0 +1,65 @@
+"""A `Workbench` that remembers which rows passed sifting and where their cervix is. No pixel or name is stored."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cervix_models import __version__
+from cervix_models.errors import CervixError
+from cervix_models.files import atomic_write
+from cervix_models.preprocessing import Box
+from cervix_models.screening.graph_cache import cache_folder
+from cervix_models.store import bundled_models
+from cervix_models.training.data import cervix_rows
+from cervix_models.training.sifting import readable, without_leaks
+from cervix_models.training.workbench import Workbench
+
+
+def short_hash(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _file_identity(path: str) -> str:
+    status = Path(path).stat() if Path(path).is_file() else None
+    return short_hash(str(path), status and (status.st_size, status.st_mtime_ns))
+
+
+def _remembered(name: str) -> dict[str, Any]:
+    path = cache_folder() / "papers" / f"{name}.json"
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _remember(name: str, values: dict[str, Any]) -> None:
+    (folder := cache_folder() / "papers").mkdir(parents=True, exist_ok=True)
+    with atomic_write(folder / f"{name}.json") as partial:
+        partial.write_text(json.dumps(values))
+
+
+def sifted_rows(data: Path) -> pd.DataFrame:
+    """Every split's readable rows, without the training rows that repeat held-out ones."""
+    rows = cervix_rows(data)
+    name = "rows-" + short_hash(__version__, [*map(_file_identity, rows.path)], list(rows.split))
+    if not (kept := _remembered(name)):
+        if (sifted := readable(rows)).empty:
+            raise CervixError(f"{data} holds no readable photograph.")
+        sifted = without_leaks(sifted)
+        _remember(name, kept := {"index": sifted.index.tolist(), "greenish": sifted.greenish.tolist()})
+    return rows.loc[kept["index"]].assign(greenish=kept["greenish"])
+
+
+class StudyBench(Workbench):
+    def __init__(self, rows: pd.DataFrame, data: Path, seed: int) -> None:
+        self.models, self.data, self.seed, self.leave_out = bundled_models(), data, seed, None
+        self.rows = rows[rows.split.isin(["train", "validation"])]
+        self._boxes, self._features = {}, {}
+
+    def boxes(self, rows: pd.DataFrame) -> list[Box]:
+        name = "boxes-" + short_hash(__version__, self.folder("detector").weights_hash, str(self.data.absolute()))
+        known, files = _remembered(name), rows.path.map(_file_identity)
+        if (new := ~files.isin(known)).any():
+            found = dict(zip(files[new], super().boxes(rows[new]), strict=True))
+            _remember(name, known := _remembered(name) | found)  # read again: another run may have added some
+        return [tuple(known[file]) for file in files]
