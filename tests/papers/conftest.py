@@ -18,14 +18,11 @@ def _split(index):
     return ["test", "validation", "train", "train", "train"][index % 5]
 
 
-def _background(colour, rng):
-    """Coarse blotches keep pictures from counting as duplicates; fine grain gives blur something to remove."""
-    blotches = Image.fromarray((colour + rng.normal(0, 14, (6, 8, 1))).clip(0, 255).astype(np.uint8))
-    return blotches.resize(SIZE, Image.Resampling.BICUBIC)
-
-
 def _grainy(image, rng):
-    return Image.fromarray((image + rng.normal(0, 7, (*SIZE[::-1], 1))).clip(0, 255).astype(np.uint8))
+    """Blotches keep pictures from counting as duplicates; fine grain gives blur something to remove."""
+    blotches = Image.fromarray(rng.normal(0, 17, (18, 18)).astype(np.float32)).resize(SIZE, Image.Resampling.BICUBIC)
+    noise = blotches + rng.normal(0, 7, SIZE[::-1])
+    return Image.fromarray((image + noise[..., None]).clip(0, 255).astype(np.uint8))
 
 
 def _disc(image, centre, radii, colour):
@@ -41,7 +38,7 @@ def _cervix_row(folder, woman, shot):
     source, kind = list(BACKGROUNDS)[woman % 3], woman // 3 % 3 + 1
     via = ["negative", "positive", "negative", "suspicious"][woman % 4]
     centre, radii = rng.uniform(0.42, 0.58, 2), rng.uniform(0.28, 0.38, 2)
-    image = _background(BACKGROUNDS[source], rng)
+    image = Image.new("RGB", SIZE, BACKGROUNDS[source])
     pink = tuple(int(level) for level in np.array([175, 95, 110]) + np.array(BACKGROUNDS[source]) // 2)
     masks = {"cervix": _disc(image, centre, radii, pink)}
     if via != "negative":
@@ -72,7 +69,7 @@ def _cervix_row(folder, woman, shot):
 
 def _skin_row(folder, index):
     rng = np.random.default_rng([WOMEN, index])
-    image = _background((215, 170, 150), rng)
+    image = Image.new("RGB", SIZE, (215, 170, 150))
     mask = _disc(image, rng.uniform(0.35, 0.65, 2), rng.uniform(0.15, 0.3, 2), (85, 50, 35))
     _grainy(image, rng).save(folder / f"{index}.png")
     mask.save(folder / "masks" / f"{index}.png")
