@@ -1,0 +1,1 @@
+"""Automated Image Clarity Detection for the Improvement of Colposcopy Imaging with Multiple Devices."""
