@@ -1,0 +1,1 @@
+"""IVANET: a VIA reading from colour and texture features and a classical classifier."""
