@@ -23,10 +23,11 @@ class ClusteringLayer(nn.Module):
         return kernel / kernel.sum(1, keepdim=True)
 
 
-def target_distribution(assignments: Tensor) -> Tensor:
-    """Squared, to favour confident rows, and divided by cluster size. A fixed target: no gradient flows through it."""
-    weights = assignments.detach().square() / assignments.detach().sum(0)
-    return weights / weights.sum(1, keepdim=True)
+@torch.no_grad()
+def target_distribution(assignments: Tensor, weights: Tensor | None = None) -> Tensor:
+    """Squared, to favour confident rows, and divided by cluster size, in which each row counts by its weight."""
+    sharpened = assignments.square() / (assignments.sum(0) if weights is None else weights @ assignments)
+    return sharpened / sharpened.sum(1, keepdim=True)
 
 
 def clustering_loss(assignments: Tensor, target: Tensor) -> Tensor:

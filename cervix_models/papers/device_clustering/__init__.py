@@ -1,0 +1,1 @@
+"""A Deep Clustering Method For Analyzing Uterine Cervix Images Across Imaging Devices."""

@@ -1,0 +1,18 @@
+"""The method as `Screener`'s device stage."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cervix_models.photo import Photo
+from cervix_models.preprocessing import Box, crop
+from cervix_models.screening.stages import Numbers
+
+
+def prepare(photo: Photo, box: Box, config: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    return {"pixels": crop(photo.image, box, config["image_size"], config["crop_margin"])[None]}
+
+
+def interpret(outputs: Mapping[str, np.ndarray], photo: Photo, box: Box, config: Mapping[str, Any]) -> Numbers:
+    return {name: outputs[name][0] for name in ("camera_distances", "camera_features")}
