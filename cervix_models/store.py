@@ -2,6 +2,7 @@
 
 Tensors are named by the part they belong to: `detector.`, `backbone.`, `gate.` or `head.`. A bundled folder holds only
 what was trained for it. An exported one also carries the other parts that it needs, the frozen base included.
+A folder whose config names a `method` holds one of `papers.STAGES`, and all its tensors are its own.
 """
 
 import hashlib
@@ -17,6 +18,7 @@ from safetensors.numpy import save
 
 from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
+from cervix_models.papers import STAGES
 
 FORMAT_VERSION = 1
 TUNED = "backbone.tuned."
@@ -70,7 +72,7 @@ def _checksum(tensors: Tensors) -> str:
 
 
 class ModelFolder:
-    def __init__(self, path: Path, stage: str) -> None:
+    def __init__(self, path: Path, stage: str, or_method: bool = False) -> None:
         self.path, self.stage = path, stage
         try:
             self.config: dict[str, Any] = json.loads((path / "config.json").read_bytes())
@@ -89,13 +91,21 @@ class ModelFolder:
             raise CervixError(f"The model in {path} was written by a later release. Upgrade cervix-models to open it.")
         if missing := {"image_size", "crop_margin", *STAGE_SETTINGS.get(stage, ())} - self.config.keys():
             raise ModelError(path, f"its config.json lacks {', '.join(sorted(missing))}")
+        self.method = self.config.get("method")
+        if self.method is not None and (self.method, stage) not in STAGES.items():
+            raise ModelError(path, f"this release has no method {self.method!r} for the {stage} stage")
+        if self.method and not or_method:
+            raise CervixError(
+                f"{path} holds the published method {self.method}, which reads photographs but cannot be trained on, "
+                f"adapted, evaluated or exported with the others. Score it with `cervix paper {self.method}`."
+            )
 
     def select(self, wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
         return {name: value for name, value in self.tensors.items() if wanted(name)}
 
     @property
     def own_tensors(self) -> dict[str, np.ndarray]:
-        return self.select(lambda name: name.startswith(OWN_PARTS.get(self.stage, ("head.",))))
+        return self.select(lambda name: bool(self.method) or name.startswith(OWN_PARTS.get(self.stage, ("head.",))))
 
     @cached_property
     def weights_hash(self) -> str:

@@ -32,6 +32,7 @@ def run(named: argparse.Namespace) -> None:
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the labelled photographs")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the model's folder")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--compare-only", action="store_true", help="redo a finished run's comparison and card")
     for setting in fields(kind):
         parser.add_argument(
             f"--{setting.name.replace('_', '-')}",
@@ -43,7 +44,9 @@ def run(named: argparse.Namespace) -> None:
     given = {setting.name: getattr(options, setting.name) for setting in fields(kind)}
     settings = kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in given.items()})
     with needs_extra("papers"):
-        from cervix_models.papers.running import run_paper
+        from cervix_models.papers.running import compare_method, train_method
 
-        run_paper(named.method, options.data, options.out, settings, options.seed)
-    print(f"Wrote {options.out}.")
+    if not options.compare_only:
+        train_method(named.method, options.data, options.out, settings, options.seed)
+    print(compare_method(named.method, options.data, options.out))
+    print(f"\nWrote {options.out}. Its README.md holds every table.")

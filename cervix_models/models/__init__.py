@@ -7,6 +7,7 @@ from cervix_models.models.cervix_type import CervixTypeModel
 from cervix_models.models.detector import CervixDetectorModel
 from cervix_models.models.device import CervixDeviceModel
 from cervix_models.models.encoder import CervixEncoderModel
+from cervix_models.models.paper import CervixPaperModel
 from cervix_models.models.processor import CervixImageProcessor
 from cervix_models.models.segmenter import CervixSegmenterModel
 from cervix_models.models.via import CervixViaModel
@@ -21,7 +22,7 @@ MODELS: dict[str, type[CervixModel]] = {
 }
 
 
-def _register(model: type[CervixModel]) -> None:
+def _register(model: type[CervixModel] | type[CervixPaperModel]) -> None:
     config = model.config_class
     transformers.AutoConfig.register(config.model_type, config)
     backends: dict[str, type] = dict.fromkeys(("pil", "torchvision"), CervixImageProcessor)
@@ -32,3 +33,4 @@ def _register(model: type[CervixModel]) -> None:
 
 for _model in MODELS.values():
     _register(_model)
+_register(CervixPaperModel)

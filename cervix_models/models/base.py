@@ -57,8 +57,7 @@ class Intake:
 
     @property
     def via_refusals(self) -> list[list[str]]:
-        views = ([] if rate_quality(each).stage == "unstained" else ["not_a_via_view"] for each in self.numbers)
-        return [refusal or view for refusal, view in zip(self.refusals, views, strict=True)]
+        return list(map(via_refusal, self.refusals, self.numbers))
 
     @property
     def gate_refusals(self) -> list[list[str]]:
@@ -106,11 +105,7 @@ class CervixModel(PreTrainedModel):
         """Refuses a folder that lacks weights. Only the head is left trainable, which suits a few hundred labels."""
         loaded: Any = super().from_pretrained(source, *args, output_loading_info=True, **options)
         model, info = loaded
-        if lacking := sorted({*info["missing_keys"], *(name for name, *_ in info["mismatched_keys"])}):
-            raise CervixError(
-                f"{source} lacks {len(lacking)} of this model's weights, such as {lacking[0]}. "
-                "Load a folder that `cervix hub export` wrote."
-            )
+        require_every_weight(source, info, "cervix hub export")
         model.backbone.requires_grad_(False)
         model.gate.requires_grad_(False)
         return loaded if output_loading_info else model
@@ -125,10 +120,8 @@ class CervixModel(PreTrainedModel):
 
     def take_in(self, pixel_values: Tensor, original_sizes: Tensor | None) -> Intake:
         configs = {stage: self.config.settings(stage) for stage in ("detector", "encoder")}
-        images = [from_canvas(canvas) for canvas in pixel_values.cpu().numpy()]
-        sizes = [image.size for image in images] if original_sizes is None else original_sizes.flip(1).tolist()
-        detector = self._detector(configs["detector"])
-        numbers = [inspect(detector, Photo(image, size), None) for image, size in zip(images, sizes, strict=True)]
+        photos, detector = photos_of(pixel_values, original_sizes), self._detector(configs["detector"])
+        images, numbers = [photo.image for photo in photos], [inspect(detector, photo, None) for photo in photos]
         side, margin = configs["encoder"]["image_size"], configs["encoder"]["crop_margin"]
         crops = np.stack([crop(image, each["box"], side, margin) for image, each in zip(images, numbers, strict=True)])
         features = self.backbone(torch.from_numpy(crops).to(self.device))
@@ -157,6 +150,24 @@ class CervixModel(PreTrainedModel):
 @lru_cache(maxsize=2)
 def _open_detector(graph: bytes, settings: str) -> Detector:
     return Detector(graph, json.loads(settings))
+
+
+def require_every_weight(source: Any, loading_info: Mapping[str, Any], writer: str) -> None:
+    if lacking := sorted({*loading_info["missing_keys"], *(name for name, *_ in loading_info["mismatched_keys"])}):
+        raise CervixError(
+            f"{source} lacks {len(lacking)} of this model's weights, such as {lacking[0]}. "
+            f"Load a folder that `{writer}` wrote."
+        )
+
+
+def photos_of(pixel_values: Tensor, original_sizes: Tensor | None) -> list[Photo]:
+    images = [from_canvas(canvas) for canvas in pixel_values.cpu().numpy()]
+    sizes = [image.size for image in images] if original_sizes is None else original_sizes.flip(1).tolist()
+    return [Photo(image, size) for image, size in zip(images, sizes, strict=True)]
+
+
+def via_refusal(refusal: list[str], numbers: Numbers) -> list[str]:
+    return refusal or ([] if rate_quality(numbers).stage == "unstained" else ["not_a_via_view"])
 
 
 def by_photograph(batch: Mapping[str, Tensor]) -> list[Numbers]:

@@ -13,7 +13,7 @@ from cervix_models.files import atomic_write
 from cervix_models.preprocessing import Box
 from cervix_models.screening.graph_cache import cache_folder
 from cervix_models.store import bundled_models
-from cervix_models.training.data import cervix_rows
+from cervix_models.training.data import SPLIT_SHARES, cervix_rows
 from cervix_models.training.sifting import readable, without_leaks
 from cervix_models.training.workbench import Workbench
 
@@ -47,7 +47,12 @@ def sifted_rows(data: Path) -> pd.DataFrame:
             raise CervixError(f"{data} holds no readable photograph.")
         sifted = without_leaks(sifted)
         _remember(name, kept := {"index": sifted.index.tolist(), "greenish": sifted.greenish.tolist()})
-    return rows.loc[kept["index"]].assign(greenish=kept["greenish"])
+    rows = rows.loc[kept["index"]].assign(greenish=kept["greenish"])
+    if missing := [split for split in SPLIT_SHARES if split not in set(rows.split)]:
+        raise CervixError(
+            f"{data} has no usable {' or '.join(missing)} rows. Add women, or fill in the `split` column."
+        )
+    return rows
 
 
 class StudyBench(Workbench):

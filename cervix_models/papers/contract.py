@@ -9,6 +9,9 @@
 | `stage.py`      | `prepare(photo, box, config) -> arrays`, a batch of one of fixed shape, and                     |
 |                 | `interpret(outputs, photo, box, config) -> Numbers`, as `screening.stages` lists. No torch.     |
 | `card.md`       | The method, its departures from the paper and its limits, for the model card. No measurements.  |
+
+A segmenter's `thresholds` name only the masks that it draws; the other planes of `masks` are ignored. Masks cover the
+box widened by the method's `crop_margin`, and maps the box widened by the default encoder's.
 """
 
 from collections.abc import Mapping
@@ -17,6 +20,8 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from cervix_models.cli._options import needs_extra
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +40,8 @@ def option(default: Value, meaning: str) -> Value:
 
 def part(method: str, module: str) -> ModuleType:
     """`method` must be one of `STAGES`."""
-    return import_module(f"cervix_models.papers.{method.replace('-', '_')}.{module}")
+    with needs_extra("papers"):
+        return import_module(f"cervix_models.papers.{method.replace('-', '_')}.{module}")
 
 
 @dataclass(frozen=True)

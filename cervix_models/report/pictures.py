@@ -49,13 +49,13 @@ def pictures(report: Report) -> dict[str, Picture]:
 
 def outlines(report: Report) -> list[Outline]:
     regions = report.regions
-    cervix = regions.cervix if regions else []
+    cervix = (regions.cervix if regions else None) or []
     if not cervix and report.cervix:
         x0, y0, x1, y1 = report.cervix.box
         cervix = [[(x0, y0), (x1, y0), (x1, y1), (x0, y1)]]
     found = [Outline("cervix", "Cervix", "#ffffff", (2, 4), cervix)]
     if regions:
-        found.append(Outline("scj", "Junction", "#3fe0ff", (8, 4), regions.scj))
+        found.append(Outline("scj", "Junction", "#3fe0ff", (8, 4), regions.scj or []))
         found.append(Outline("lesion", "Acetowhite area", "#ffe433", (), regions.lesion or []))
     if regions and regions.os:
         x, y = regions.os

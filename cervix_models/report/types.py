@@ -84,11 +84,11 @@ class Via:
 
 @dataclass(frozen=True)
 class Regions:
-    """Rings are filled even-odd. The lesion is outlined only where VIA was read."""
+    """Rings are filled even-odd. The lesion is outlined only where VIA was read, and not every segmenter draws all."""
 
     lesion: list[Ring] | None
-    scj: list[Ring]
-    cervix: list[Ring]
+    scj: list[Ring] | None
+    cervix: list[Ring] | None
     os: Point | None
 
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import widen
+from cervix_models.preprocessing import Box, widen
 from cervix_models.report.types import (
     Cervix,
     CervixType,
@@ -25,10 +25,11 @@ from cervix_models.report.types import (
 )
 from cervix_models.screening.messages import ABLATION_CHECKLIST, NEXT_STEP, REFERRAL, after, reason
 from cervix_models.screening.outlines import Outlines
-from cervix_models.screening.stages import FINDINGS, STAINS, Configs, Numbers
+from cervix_models.screening.stages import FINDINGS, MASKS, STAINS, Configs, Numbers
 
 SAFETY_RULES = ("acid_not_confirmed", "zone_not_visible", "camera_not_validated")
 CLOSE_CALL = 1.04
+UNREACHABLE = 2.0  # as a threshold on probabilities
 
 
 def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None) -> Report:
@@ -36,15 +37,16 @@ def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None
     if status == "not_cervix":
         return refusal(status, reasons, acetic, evidence=Evidence(photo.image))
     cervix, quality = locate(numbers), rate_quality(numbers)
-    region = widen(cervix.box, configs["segmenter"]["crop_margin"])
+    outlined = widen(cervix.box, configs["segmenter"]["crop_margin"])
+    # The maps cover the encoder's crop, which a segmenter with its own network need not share.
+    region = widen(cervix.box, configs["encoder"].get("crop_margin", configs["segmenter"]["crop_margin"]))
     if status == "retake":
         return refusal(status, reasons, acetic, cervix=cervix, quality=quality, evidence=Evidence(photo.image, region))
 
     device = identify_camera(numbers, configs["device"])
     probabilities = [float(value) for value in numbers["type_probabilities"]]
     cervix_type = CervixType(int(np.argmax(probabilities)) + 1, probabilities)
-    outlines = Outlines(numbers["masks"], region, configs["segmenter"]["thresholds"])
-    regions = outlines.regions(with_lesion=quality.stage == "unstained")
+    outlines, regions = outline(numbers, outlined, configs["segmenter"], with_lesion=quality.stage == "unstained")
     via = None
     if quality.stage == "unstained":
         reasons = _limits_of_a_negative(numbers, acetic, cervix_type, device)
@@ -118,6 +120,15 @@ def identify_camera(numbers: Numbers, config: Mapping[str, Any]) -> Device:
     return Device(cluster, camera["name"], familiar, familiar and validated, distance)
 
 
+def outline(numbers: Numbers, region: Box, config: Mapping[str, Any], with_lesion: bool) -> tuple[Outlines, Regions]:
+    """A mask that has no threshold is one that this segmenter does not draw, so its region is not assessed."""
+    undrawn = [name for name in MASKS if name not in config["thresholds"]]
+    thresholds = {**config["thresholds"], **dict.fromkeys(undrawn, UNREACHABLE)}
+    outlines = Outlines(np.nan_to_num(numbers["masks"]), region, thresholds)
+    unknown: dict[str, Any] = dict.fromkeys(undrawn)
+    return outlines, replace(outlines.regions(with_lesion), **unknown)
+
+
 def read_via(score: float, suspicious_score: float, limits: Mapping[str, float]) -> Reading:
     if suspicious_score >= limits["suspicious"]:
         return "suspicious" if score >= limits["positive"] else "indeterminate"
@@ -159,7 +170,7 @@ def _findings(
         found |= {"margin": None, "covers_over_75": None}
     return Findings(
         **found,
-        cervix_covered=outlines.share_covered() if regions.lesion else None,
+        cervix_covered=outlines.share_covered() if regions.lesion and regions.cervix else None,
         clock_hours=outlines.clock_hours(regions.os, photo.size) if regions.lesion and regions.os else None,
     )
 

@@ -37,25 +37,37 @@ def graph_path(part: Part, folder: ModelFolder) -> Path:
 
 
 def ensure_graphs(wanted: list[tuple[Part, ModelFolder]]) -> None:
+    jobs = {graph_path(part, folder): [part, str(folder.path), folder.stage] for part, folder in wanted}
+    _build("cervix_models.networks.graphs", jobs)
+
+
+def ensure_method_graph(folder: ModelFolder) -> Path:
+    """The graph of a published method, whose shape may depend on anything in its config or its package."""
+    papers = Path(__file__).parents[1] / "papers"
+    sources = sorted([*papers.glob("*.py"), *papers.glob(f"{folder.config['method'].replace('-', '_')}/*.py")])
+    identity = json.dumps(folder.config, sort_keys=True).encode() + b"".join(map(Path.read_bytes, sources))
+    path = cache_folder() / f"method-{folder.weights_hash}-{hashlib.sha256(identity).hexdigest()[:8]}.onnx"
+    _build("cervix_models.papers.graphs", {path: [str(folder.path), folder.stage]})
+    return path
+
+
+def _build(builder: str, jobs: dict[Path, list[str]]) -> None:
+    """Have the module `builder` write those of the graphs that are missing, in another process."""
+
     def missing() -> list[list[str]]:
-        paths = {graph_path(part, folder): (part, folder) for part, folder in wanted}
-        return [
-            [part, str(folder.path), folder.stage, str(path)]
-            for path, (part, folder) in paths.items()
-            if not path.exists()
-        ]
+        return [[*job, str(path)] for path, job in jobs.items() if not path.exists()]
 
     if not missing():
         return
     cache_folder().mkdir(parents=True, exist_ok=True)
     with FileLock(cache_folder() / "building.lock"):
-        if jobs := missing():
+        if waiting := missing():
             logging.getLogger("cervix_models").warning("Preparing these models for this machine. It happens once.")
             # -P keeps the working folder, which may be a stranger's, off the import path.
             home = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r})"
-            program = f"{home}; from cervix_models.networks.graphs import main; main()"
+            program = f"{home}; from {builder} import main; main()"
             built = subprocess.run(
-                [sys.executable, "-P", "-c", program], input=json.dumps(jobs), text=True, capture_output=True
+                [sys.executable, "-P", "-c", program], input=json.dumps(waiting), text=True, capture_output=True
             )
             if built.returncode:
                 raise CervixError(built.stderr.strip().rpartition("\n")[2] or "Preparing the models was interrupted.")

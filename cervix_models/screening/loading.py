@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from cervix_models.errors import CervixError
+from cervix_models.papers.standing_in import open_stand_in
 from cervix_models.screening.detection import Detector
 from cervix_models.screening.encoding import EncoderPass
 from cervix_models.screening.stages import FOLDERS, Configs, Stage
 from cervix_models.store import ModelError, ModelFolder, bundled_models
 
 Source = str | os.PathLike[str] | None
+
+BEHIND_VALIDATION = ("detector", "device", "via")  # a camera was validated with these crops, clusters and VIA head
 
 
 def load(
@@ -33,14 +36,14 @@ def load(
                 path = find_folder(source, stage, hub)
                 if replacement is not None:
                     functions[stage] = replacement  # it keeps the thresholds of the stage that it replaces
-            folders[stage] = ModelFolder(path, stage)
-        stages = _stages(folders, skip=set(functions)) | functions
+            folders[stage] = ModelFolder(path, stage, or_method=True)
+        methods = {stage: open_stand_in(folder) for stage, folder in folders.items() if folder.method}
+        stages = _stages(folders, skip={*functions, *methods}) | methods | functions
+    configs = {stage: folder.config for stage, folder in folders.items()}
+    if methods.keys() & BEHIND_VALIDATION:
+        configs["device"]["cameras"] = [camera | {"via_validated": False} for camera in configs["device"]["cameras"]]
     hashes = {stage: "custom" if stage in functions else folder.weights_hash for stage, folder in folders.items()}
-    return (
-        {stage: stages[stage] for stage in FOLDERS},
-        {stage: folder.config for stage, folder in folders.items()},
-        hashes,
-    )
+    return {stage: stages[stage] for stage in FOLDERS}, configs, hashes
 
 
 def find_folder(source: Source, stage: str, hub: Mapping[str, Any] | None = None) -> Path:
@@ -76,7 +79,7 @@ def _fetch(repository: str | os.PathLike[str], hub: Mapping[str, Any]) -> Path:
 
 
 def _stages(folders: Mapping[str, ModelFolder], skip: set[str]) -> dict[str, Stage]:
-    stages: dict[str, Stage] = {"detector": open_detector(folders["detector"])}
+    stages: dict[str, Stage] = {} if "detector" in skip else {"detector": open_detector(folders["detector"])}
     encoder = folders["encoder"]
     passes: dict[tuple[Any, ...], tuple[ModelFolder, list[ModelFolder]]] = {}
     for stage, head in folders.items():
