@@ -1,0 +1,1 @@
+"""Y-Net: a segmentation autoencoder whose four-number code is also clustered."""
