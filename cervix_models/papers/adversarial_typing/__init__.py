@@ -1,0 +1,1 @@
+"""The cervix type from an adversarially trained autoencoder."""
