@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shap
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from cervix_models.errors import CervixError
 from cervix_models.papers.ivanet import classifiers, stage
@@ -114,12 +114,28 @@ def test_it_learns_to_see_a_pale_patch(study, outcome):
     assert (len(comparison), comparison[0]["Classifier"]) == (9, outcome.config["classifier"])
 
 
-def test_test_labels_change_nothing_in_the_model(study, outcome):
-    flipped = study.test_rows.assign(via=np.where(study.test_rows.via == "negative", "positive", "negative"))
-    other = run(replace(study, test_rows=flipped), SMALL)
+def test_test_labels_change_nothing_and_validation_labels_only_the_calibration(study, outcome, monkeypatch):
+    def flipped(rows, which):
+        return rows.assign(
+            via=rows.via.astype(str).mask(which, np.where(rows.via == "negative", "positive", "negative"))
+        )
+
+    def scores(outcome):
+        features = pd.read_csv(study.checkpoints / "test-features.csv").to_numpy(np.float32)
+        return Graph(outcome.model)(features=features)["via_score"]
+
+    chosen = outcome.config["classifier"]
+    only = {chosen: classifiers.candidates(0)[chosen]}
+    monkeypatch.setattr(classifiers, "PAPERS_CHOICE", chosen)
+    monkeypatch.setattr(classifiers, "candidates", lambda seed: only)
+    other = run(replace(study, test_rows=flipped(study.test_rows, study.test_rows.split == "test")), SMALL)
     assert other.config == outcome.config
-    features = pd.read_csv(study.checkpoints / "test-features.csv").to_numpy(np.float32)
-    assert np.array_equal(*(Graph(each.model)(features=features)["via_score"] for each in (other, outcome)))
+    assert np.array_equal(scores(other), scores(outcome))
+
+    monkeypatch.setattr(study.bench, "rows", flipped(study.bench.rows, study.bench.rows.split == "validation"))
+    other = run(study, SMALL)
+    assert other.config["thresholds"] != outcome.config["thresholds"]
+    assert np.corrcoef(logit(scores(other)), logit(scores(outcome)))[0, 1] == pytest.approx(1, abs=1e-5)
 
 
 def test_a_saved_model_explains_each_score_that_it_reports(folder, outcome):

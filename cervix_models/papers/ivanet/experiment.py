@@ -1,4 +1,7 @@
-"""Choose a classifier on training and validation women, calibrate and export it, then score the test women."""
+"""Choose and fit a classifier on training women, calibrate and export it, then score the test women.
+
+Validation women only join in the calibration and thresholds: the comparison with the default model is decided on them.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -31,10 +34,10 @@ FEWEST_WOMEN = 5  # of each class, so that every training fold holds five neighb
 
 @dataclass(frozen=True)
 class Trial:
-    """One classifier, cross-validated and then fitted on every training and validation row."""
+    """One classifier, cross-validated and then fitted on every training row."""
 
     graph: bytes
-    held_out: pd.DataFrame  # the rows, with their calibrated `score`
+    held_out: pd.DataFrame  # training and validation rows, each with a calibrated `score` from a fit without it
     precisions: np.ndarray  # at the wanted recall, in each fold
 
     def scored(self, rows: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
@@ -43,11 +46,12 @@ class Trial:
 
 def run(study: Study, settings: Settings) -> Outcome:
     rows, test_rows = _labelled(study.bench.rows), _labelled(study.test_rows)
-    _require_women(rows, max(settings.folds, FEWEST_WOMEN), "training and validation", "Add some, or lower --folds.")
+    training = (rows.split == "train").to_numpy()
+    _require_women(rows[training], max(settings.folds, FEWEST_WOMEN), "training", "Add some, or lower --folds.")
     _require_women(test_rows, 1, "test", "Move some there, in the `split` column.")
     config: dict[str, Any] = {"image_size": settings.image_size, "crop_margin": CROP_MARGIN}
-    features = _features(study, rows, config, "training")
-    rows = rows.assign(fold=classifiers.patient_folds(rows, settings.folds, study.seed))
+    features = _features(study, rows, config, "development")
+    rows.loc[training, "fold"] = classifiers.patient_folds(rows[training], settings.folds, study.seed)
     trials = {
         name: _trial(classifier, rows, features.to_numpy(), settings)
         for name, classifier in tqdm(classifiers.candidates(study.seed).items(), "cross-validating", leave=False)
@@ -55,7 +59,7 @@ def run(study: Study, settings: Settings) -> Outcome:
     chosen = max(trials, key=lambda name: trials[name].precisions.mean())
     held_out = trials[chosen].held_out
     thresholds = via_thresholds(held_out.score.to_numpy(), held_out.abnormal.to_numpy(), woman_weights(rows.patient))
-    kept = features.iloc[:, classifiers.uncorrelated(features.to_numpy(), settings.correlation_limit)]
+    kept = features.iloc[training, classifiers.uncorrelated(features[training].to_numpy(), settings.correlation_limit)]
     config |= {
         "classifier": chosen,
         "features": list(features),
@@ -69,7 +73,7 @@ def run(study: Study, settings: Settings) -> Outcome:
 
 def _labelled(rows: pd.DataFrame) -> pd.DataFrame:
     classes = via_class(rows)
-    return rows.assign(abnormal=classes > 0)[classes >= 0]
+    return rows.assign(abnormal=classes > 0, fold=np.nan)[classes >= 0]
 
 
 def _require_women(rows: pd.DataFrame, count: int, split: str, fix: str) -> None:
@@ -92,12 +96,15 @@ def _features(study: Study, rows: pd.DataFrame, config: dict[str, Any], name: st
 
 
 def _trial(classifier: BaseEstimator, rows: pd.DataFrame, features: np.ndarray, settings: Settings) -> Trial:
-    abnormal, limit = rows.abnormal.to_numpy(), settings.correlation_limit
-    raw = classifiers.held_out_scores(classifier, features, abnormal, rows.fold.to_numpy(), limit)
+    abnormal, training, limit = rows.abnormal.to_numpy(), rows.fold.notna().to_numpy(), settings.correlation_limit
+    taught = classifier, features[training], abnormal[training]
+    model = classifiers.fit(*taught, limit)
+    raw = model.predict_proba(features)[:, 1].astype(float)
+    raw[training] = classifiers.held_out_scores(*taught, rows.fold[training].to_numpy(), limit)
     folds = rows.assign(score=raw).groupby("fold")
     slope, offset = fit_platt(log_odds(raw), abnormal, woman_weights(rows.patient))
     return Trial(
-        export(classifiers.fit(classifier, features, abnormal, limit), slope, offset),
+        export(model, slope, offset),
         rows.assign(score=expit(slope * log_odds(raw) + offset)),
         np.array([classifiers.precision_at_recall(fold, settings.recall)[0] for _, fold in folds]),
     )
@@ -120,7 +127,7 @@ def _outcome(
             "Classifier": name,
             f"Precision at recall {recall}": round(trial.precisions.mean(), 3),
             "Standard error": round(trial.precisions.std(ddof=1) / len(trial.precisions) ** 0.5, 3),
-            "Cross-validated AUC": results.auc_interval(trial.held_out),
+            "Held-out AUC": results.auc_interval(trial.held_out),
             "Test AUC": results.auc_interval(tested[name]),
         }
         for name, trial in sorted(trials.items(), key=lambda item: -item[1].precisions.mean())
@@ -138,6 +145,6 @@ def _outcome(
         "Test women by source": results.by_source(tested[chosen]),
         "SHAP importance on test photographs": results.importance(shap, features),
     }
-    curves = {"Cross-validation": trials[chosen].held_out, "Test": tested[chosen]}
+    curves = {"Folds and validation": trials[chosen].held_out, "Test": tested[chosen]}
     plots = {"roc": results.roc_plot(curves), "shap": results.shap_plot(shap, features)}
     return Outcome(trials[chosen].graph, config, tables, plots)
