@@ -33,7 +33,7 @@ class Decoder(nn.Module):
     def forward(self, code: Tensor, maxima: tuple[Tensor, ...]) -> Tensor:
         values = self.spread(code).contiguous(memory_format=torch.channels_last)
         for block, places in zip(self.blocks, maxima[::-1], strict=True):
-            values = block(functional.max_unpool2d(values, places[:, : values.shape[1]], 2))
+            values = block(functional.max_unpool2d(values, places[:, : values.shape[1]], (2, 2)))
         return values
 
 

@@ -77,7 +77,6 @@ def run(study: Study, settings: Settings) -> Outcome:
 
     saved = trials.method(settings.weightings[0], official)
     slope, offsets = scoring.fit_calibration(saved.logits(official.validation), official.validation)
-
     calibrated = scoring.answers(official.held_out, slope * saved.logits(official.held_out) + offsets)
     answers = trials.compare(official) | {"Saved: the first, calibrated on validation rows": calibrated}
     comparison = [{"model": name, **scoring.scores(said)} for name, said in answers.items()]

@@ -66,7 +66,8 @@ def nearest_photograph(pixels: np.ndarray, train: pd.DataFrame, rows: pd.DataFra
     """The type of the training crop that looks most alike at 16 x 16 pixels: memory alone, with nothing learnt."""
 
     def thumbnails(chosen: pd.DataFrame) -> np.ndarray:
-        return np.stack([np.ravel(Image.fromarray(pixels[row]).resize((16, 16))) for row in chosen.index]).astype("f")
+        small = [Image.fromarray(pixels[row]).resize((16, 16)) for row in chosen.index]
+        return np.array(small, np.float32).reshape(len(chosen), -1)
 
     nearest = pairwise_distances_argmin(thumbnails(rows), thumbnails(train))
     return rows.assign(said=train.label.to_numpy()[nearest])
