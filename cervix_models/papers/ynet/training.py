@@ -43,7 +43,7 @@ def assignments(model: YNet, pixels: np.ndarray) -> np.ndarray:
 
 
 def augmented(pixels: np.ndarray, mask: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
-    turns, direction = rng.integers(4), rng.choice([-1, 1])
+    turns, direction = int(rng.integers(4)), rng.choice([-1, 1])
     return np.rot90(recolour(pixels, rng, 0.5), turns)[::direction], np.rot90(mask, turns)[::direction]
 
 
