@@ -23,6 +23,8 @@ $(BIN)/pip:
 	$(BIN)/pip install -e .
 	touch $@
 
+# pyfeats asks for opencv-python, which would overwrite the headless build and need libGL.
 .venv/dev-installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -e ".[dev]"
+	$(BIN)/pip install --no-deps pyfeats==1.0.1
 	touch $@ .venv/app-installed

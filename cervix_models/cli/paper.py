@@ -10,8 +10,8 @@ from cervix_models.papers.contract import part
 
 def add_command(commands: Commands) -> None:
     parser = commands.add_parser("paper", help="train a published method, and compare it with the default model")
-    parser.add_argument("method", choices=STAGES)
-    parser.add_argument("rest", nargs=argparse.REMAINDER)
+    parser.add_argument("method", choices=STAGES, metavar="NAME", help=", ".join(STAGES))
+    parser.add_argument("rest", nargs=argparse.REMAINDER, metavar="OPTIONS", help="see: cervix paper NAME --help")
     parser.set_defaults(run=run)
 
 
