@@ -1,6 +1,7 @@
 import itertools
 import shutil
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from cervix_models.papers.device_clustering import experiment, network, stage
 from cervix_models.papers.device_clustering.autoencoders import dcec_autoencoder, dec_autoencoder, feature_autoencoder
 from cervix_models.papers.device_clustering.cameras import name_cameras
 from cervix_models.papers.device_clustering.devices import device_rows, row_weights
+from cervix_models.papers.device_clustering.features import resnet50
 from cervix_models.papers.device_clustering.fitting import Trainer, encode
 from cervix_models.papers.device_clustering.scores import clustering_accuracy, dunn_index, inertia, matched_counts
 from cervix_models.papers.device_clustering.settings import Settings
@@ -24,14 +26,14 @@ CASTS = {"mobileodt": "red", "iarc_via": "blue", "jhpiego": "white"}
 SHORT = Settings(
     image_size=32,
     pretrained=False,
-    resnet_epochs=400,
+    resnet_epochs=150,
     vgg_epochs=5,
     batch_size=32,
     starts=3,
     iterations=40,
     update_interval=20,
     baseline_size=8,
-    baseline_epochs=25,
+    baseline_epochs=15,
     baseline_iterations=10,
 )
 
@@ -117,24 +119,32 @@ def test_senseless_options_are_refused(name, value):
         Settings(**{name: value})
 
 
+def _louder_resnet(pretrained):
+    """Random weights give features a tenth the size of ImageNet's, too faint for a short training to encode."""
+    backbone = resnet50(pretrained)
+    backbone.bn1.weight.mul_(10)
+    return backbone
+
+
 @pytest.fixture(scope="module")
 def trained(drawn_data, tmp_path_factory):
     """The drawn sources differ mostly outside the crop, so each gets a colour cast, as from a camera of its own."""
     data = shutil.copytree(drawn_data / "cervix", tmp_path_factory.mktemp("cameras") / "cervix")
     for row in pd.read_csv(data / "metadata.csv").itertuples():
         with Image.open(data / row.file_name) as image:
-            cast = Image.blend(image, Image.new("RGB", image.size, CASTS[row.source]), 0.5)
+            cast = Image.blend(image, Image.new("RGB", image.size, CASTS[row.source]), 0.8)
         cast.save(data / row.file_name)
     study = open_study(data.parent, data.parent / "checkpoints")
     torch.manual_seed(0)
-    return study, experiment.run(study, SHORT)
+    with patch.object(experiment, "resnet50", _louder_resnet):
+        return study, experiment.run(study, SHORT)
 
 
 def test_a_short_training_finds_the_drawn_cameras(trained):
     rows = [row for table in trained[1].tables.values() for row in table if "Method" in row]
     accuracy = {row["Method"]: row["Hold-out ACC"] for row in rows}
     for method in ("ResNet50 + encoder + k-means", "Encoder and clustering layer jointly (k-means start)", "DEC"):
-        assert accuracy[method] >= 0.75, method
+        assert accuracy[method] >= 0.9, method
 
 
 def test_the_stage_holds_nearly_all_validation_photographs_within_its_radii(trained):
@@ -148,5 +158,5 @@ def test_the_stage_holds_nearly_all_validation_photographs_within_its_radii(trai
         distances.append(numbers["camera_distances"])
     assert numbers["camera_features"].shape == (100,)
     assert 0.85 <= np.mean(np.min(distances, 1) <= 1) < 1
-    assert clustering_accuracy(rows.source, np.argmin(distances, 1)) >= 0.75
+    assert clustering_accuracy(rows.source, np.argmin(distances, 1)) >= 0.9
     assert [camera["via_validated"] for camera in outcome.config["cameras"]] == [False] * 3

@@ -1,5 +1,6 @@
 """The paper's Tables I to III, its baselines and its t-SNE figures."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -52,7 +53,10 @@ class Experiment:
 
     def features(self) -> dict[str, Pair]:
         pixels = self.crops(self.settings.image_size, self.rows.train, self.rows.test)
-        networks = {"ResNet50": self.backbone, "VGG16": partial(vgg16, self.settings.pretrained)}
+        networks: dict[str, Callable[[], nn.Module]] = {
+            "ResNet50": self.backbone,
+            "VGG16": partial(vgg16, self.settings.pretrained),
+        }
         return {
             name: self.split(extract(build, pixels, self.study.checkpoints / f"{name}-features.safetensors"))
             for name, build in networks.items()
