@@ -134,7 +134,7 @@ def write_model(path: Path, config: Mapping[str, Any], tensors: Tensors) -> None
         partial.mkdir()
         settings = json.dumps({"format_version": FORMAT_VERSION, **config}, indent=2, sort_keys=True)
         (partial / "config.json").write_text(settings + "\n", encoding="utf-8")
-        arrays = {name: np.ascontiguousarray(value) for name, value in tensors.items()}
+        arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
         # One metadata key only: several are written in random order, and equal weights would give unequal files.
         (partial / "model.safetensors").write_bytes(save(arrays, {"sha256": _checksum(arrays)}))
 

@@ -48,6 +48,15 @@ class CervixPaperModel(PreTrainedModel):
                 self.network = part(config.method, "network").build(vars(config))
         self.post_init()
 
+    # transformers reads these two from the first parameter, and an ONNX file has none.
+    @property
+    def device(self) -> torch.device:
+        return next(iter(self.state_dict().values())).device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.float32
+
     def _init_weights(self, module: nn.Module) -> None:
         """Every weight comes from the folder."""
 
