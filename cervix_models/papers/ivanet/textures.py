@@ -36,7 +36,7 @@ def glcm(grey: np.ndarray, region: np.ndarray) -> Features:
     counts = graycomatrix(_levels_inside(grey, region), [1], np.arange(4) * np.pi / 4, LEVELS + 1, symmetric=True)
     directions = [_haralick(counts[1:, 1:, 0, direction]) for direction in range(4)]
     return {
-        f"GLCM_{name}_{summary}": summarise([each[name] for each in directions])
+        f"GLCM_{name}_{summary}": float(summarise([each[name] for each in directions]))
         for summary, summarise in (("Mean", np.mean), ("Range", np.ptp))
         for name in directions[0]
     }
