@@ -31,7 +31,11 @@ def cell(value: Any) -> str:
 
 def markdown(table: Table) -> str:
     headings = list(dict.fromkeys(heading for row in table for heading in row))
-    lines = [headings, ["---"] * len(headings), *([row.get(heading) for heading in headings] for row in table)]
+    lines: list[list[Any]] = [
+        headings,
+        ["---"] * len(headings),
+        *([row.get(heading) for heading in headings] for row in table),
+    ]
     return "\n".join("| " + " | ".join(map(cell, line)) + " |" for line in lines)
 
 
