@@ -22,10 +22,6 @@ SMALL = Settings(image_size=32, width=4, skin_epochs=20, cervix_epochs=10, clust
 SMALL = replace(SMALL, learning_rate=4e-3, clustering_rate=1e-4, augment=True)
 
 
-def value(interval):
-    return float(interval.split()[0])
-
-
 @pytest.fixture
 def model():
     torch.manual_seed(0)
@@ -88,7 +84,7 @@ def test_a_lesion_outside_the_crop_counts_as_missed(tmp_path):
     rows = rows.assign(lesion_mask=str(tmp_path / "mask.png"), source="one", via_class=1)
     lesions = Lesions(rows, np.zeros((2, 4, 4, 3), np.uint8), np.full((2, 4, 4), 255, np.uint8))
     row, _ = score(lambda pixels: np.ones(pixels.shape[:3], np.float32), lesions)
-    assert (value(row["IoU"]), value(row["Dice"])) == (0.33, 0.5)  # columns 10-30 against 20-40
+    assert (row["IoU"]["value"], row["Dice"]["value"]) == (0.3333, 0.5)  # columns 10-30 against 20-40
 
 
 def test_false_outlines_raise_the_threshold():
@@ -107,7 +103,7 @@ def test_clusters_are_ranked_on_training_rows_alone(in_test, expected):
     rows = pd.DataFrame({"split": ["train"] * 4 + ["test"] * 4, "patient": range(8)})
     known = pd.DataFrame({"severe": [0.0, 0, 1, 1] * 2, "unlabelled": np.nan})
     (row,) = severity.trait_table(rows, known, np.array([7, 7, 2, 2, *in_test]))
-    assert value(row["AUC of the cluster"]) == expected
+    assert row["AUC of the cluster"]["value"] == expected
 
 
 @pytest.mark.parametrize("name", BASELINES)
@@ -143,7 +139,7 @@ def test_it_learns_both_sets_of_lesions(drawn_study, monkeypatch):
     monkeypatch.setattr(experiment, "BASELINES", {"Pixel by pixel": lambda: Baseline(torch.nn.Conv2d(3, 1, 1))})
     outcome = experiment.run(drawn_study, SMALL)
     for name in ("skin", "cervix"):
-        ious = {row["Model"]: value(row["IoU"]) for row in outcome.tables[f"Segmentation: {name}"]}
+        ious = {row["Model"]: row["IoU"]["value"] for row in outcome.tables[f"Segmentation: {name}"]}
         assert ious["Y-Net autoencoder"] > max(0.6, ious["The average mask, whatever the picture"] + 0.1)
         assert "Pixel by pixel" in ious
     assert "VIA abnormal" in {row["Trait"] for row in outcome.tables["Do the clusters follow severity: cervix"]}

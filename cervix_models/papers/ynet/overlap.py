@@ -35,9 +35,8 @@ def choose_threshold(segment: Segment, lesions: Lesions) -> tuple[float, float]:
     return best, float(pooled[best])
 
 
-def interval(rows: pd.DataFrame, statistic: Callable[[np.ndarray], np.ndarray]) -> str | None:
-    found = estimate(rows, lambda _, weights: statistic(weights))
-    return "{value:.2f} ({low:.2f} to {high:.2f})".format(**found) if found else None
+def interval(rows: pd.DataFrame, statistic: Callable[[np.ndarray], np.ndarray]) -> dict[str, Any] | None:
+    return estimate(rows, lambda _, weights: statistic(weights))
 
 
 def score(segment: Segment, lesions: Lesions) -> tuple[dict[str, Any], np.ndarray]:
