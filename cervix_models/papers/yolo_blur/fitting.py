@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from cervix_models.training.loop import FUSED_ADAMW, History, Run, best_device, 
 from cervix_models.training.yolo import export_yolo, untrained_yolo
 
 # The paper names only SGD and its rate; the rest are YOLOv5's defaults.
-OPTIMISERS = {"sgd": partial(torch.optim.SGD, momentum=0.937, nesterov=True), "adamw": FUSED_ADAMW}
+OPTIMISERS: dict[str, Any] = {"sgd": partial(torch.optim.SGD, momentum=0.937, nesterov=True), "adamw": FUSED_ADAMW}
 WEIGHT_DECAY = 5e-4
 CLIP = 10.0
 

@@ -33,7 +33,7 @@ def draw(examples: Sequence[Example], settings: Settings, rng: Rng) -> tuple[np.
         origins = ((size - side) / 2 + size * rng.uniform(-SHIFT, SHIFT, (1, 2))).round().astype(int)
     canvas, labels = Image.new("RGB", (size, size), GREY), []
     for origin in origins:
-        example = examples[rng.integers(len(examples))]
+        example = examples[int(rng.integers(len(examples)))]
         # Resampled once, as in use, and pasted on whole pixels: a warp would add blur of its own.
         tile, corners = crop(example.image, WHOLE_FRAME, side), np.reshape(example.box, (2, 2))
         if rng.random() < 0.5:
