@@ -18,14 +18,17 @@ def traits(lesions: Lesions) -> pd.DataFrame:
     train = rows.split == "train"
     area = pd.Series(lesions.masks.mean((1, 2)), rows.index).where(rows.lesion_mask.notna())
     brightness = pd.Series(lesions.pixels.mean((1, 2, 3)), rows.index)
+    abnormal = (rows.via_class >= 1).where(rows.via_class >= 0)
     columns = {
-        "VIA abnormal": (rows.via_class >= 1).where(rows.via_class >= 0),
+        "VIA abnormal": abnormal,
+        # Sources differ in their share of abnormal women, so clusters of cameras could pass for clusters of severity.
+        **{f"VIA abnormal, within {source}": part for source, part in abnormal.groupby(rows.source)},
         "VIA suspicious of cancer": (rows.via_class == 2).where(rows.via_class >= 0),
         "Biopsy high grade or worse": rows.histology.isin(["high_grade", "invasive"]).where(rows.histology.notna()),
         "Lesion larger than the median": (area > area[train].median()).where(area.notna()),
         "Picture brighter than the median": brightness > brightness[train].median(),
     }
-    return pd.DataFrame(columns).astype(float)
+    return pd.DataFrame(columns, rows.index).astype(float)
 
 
 def trait_table(rows: pd.DataFrame, known: pd.DataFrame, clusters: np.ndarray) -> Table:
