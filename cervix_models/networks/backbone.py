@@ -51,8 +51,8 @@ class Block(nn.Module):
         query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, ATTENTION_HEADS, -1)).permute(2, 0, 3, 1, 4)
         # Written out: on a processor, the fused kernel trains three times slower at this few tokens.
         attended = ((query * HEAD_SCALE @ key.transpose(2, 3)).softmax(3) @ value).transpose(1, 2).flatten(2)
-        tokens = torch.addcmul(tokens, self.scale1, self.project(attended))
-        return torch.addcmul(tokens, self.scale2, self.contract(functional.gelu(self.expand(self.norm2(tokens)))))
+        tokens = tokens + self.scale1 * self.project(attended)
+        return tokens + self.scale2 * self.contract(functional.gelu(self.expand(self.norm2(tokens))))
 
 
 class Backbone(nn.Module):
@@ -64,9 +64,17 @@ class Backbone(nn.Module):
         self.frozen = nn.Sequential(*(Block() for _ in range(FROZEN)))
         self.tuned = nn.Sequential(*(Block() for _ in range(DEPTH - FROZEN)), nn.LayerNorm(WIDTH, 1e-6))
 
+    def embed(self, values: Tensor) -> Tensor:
+        """Patches of the crop after a 3 x 3 mean, which is folded into their kernel.
+
+        The finest detail is mostly sharpening and JPEG blocks, which differ between copies of one photograph.
+        """
+        kernel = functional.avg_pool2d(functional.pad(self.patches.weight, [2] * 4), 3, 1)
+        return functional.conv2d(functional.pad(values, [1] * 4, "replicate"), kernel, self.patches.bias, PATCH)
+
     def forward(self, pixels: Tensor) -> Features:
         with torch.no_grad():
-            grid = self.patches(standardise(pixels))
+            grid = self.embed(standardise(pixels))
             grid = grid + functional.interpolate(self.positions, grid.shape[2:], mode="bicubic")
             tokens = torch.cat([self.class_token.expand(len(grid), -1, -1), grid.flatten(2).transpose(1, 2)], 1)
             early = self.frozen[:EARLY](tokens)

@@ -31,7 +31,6 @@ class AttentionPool(nn.Module):
     def __init__(self, outputs: int) -> None:
         super().__init__()
         self.attend = nn.Sequential(nn.Linear(WIDTH, 96), nn.GELU(), nn.Linear(96, self.QUERIES))
-        self.drop = nn.Dropout(0.2)
         self.value = nn.Linear(WIDTH, self.QUERIES * outputs)
 
     def attention(self, patches: Tensor) -> Tensor:
@@ -40,7 +39,7 @@ class AttentionPool(nn.Module):
     def forward(self, features: Features) -> Tensor:
         """Each patch's share of each logit: batch x patches x outputs."""
         patches = unit_scale(features.late[:, 1:])
-        values = self.value(self.drop(patches)).unflatten(2, (self.QUERIES, -1))
+        values = self.value(patches).unflatten(2, (self.QUERIES, -1))
         return (self.attention(patches)[..., None] * values).sum(2)
 
     def pooled(self, features: Features) -> Tensor:

@@ -33,3 +33,13 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
         for kind in range(masks.shape[1])
     ]
     return torch.stack(kinds).mean()
+
+
+def twin_loss(shares: Tensor) -> Tensor:
+    """How far the two halves of a batch disagree, in their logits and patch by patch. It needs no labels.
+
+    `shares` is batch x patches x outputs, as `AttentionPool` gives them.
+    """
+    first, second = shares.float().chunk(2)
+    gap = first - second
+    return gap.sum(1).square().mean() + gap.square().sum(1).mean()

@@ -26,10 +26,19 @@ def resense(pixels: np.ndarray, rng: Rng) -> np.ndarray:
     if rng.random() < 0.4:
         noise = rng.standard_normal((*pixels.shape[:2], 1), np.float32) * rng.uniform(0.5, 4)
         pixels = (pixels + noise + 0.5).clip(0, 255).astype(np.uint8)
-    if rng.random() < 0.5:
-        _, stream = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 96))])
-        pixels = np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB))
-    return pixels
+    return _compress(pixels, int(rng.integers(50, 96))) if rng.random() < 0.5 else pixels
+
+
+def resave(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """As after a messaging app or an editor has shrunk and compressed the file."""
+    side = round(len(pixels) * rng.uniform(0.6, 1))
+    saved = _compress(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA), int(rng.integers(70, 96)))
+    return cv2.resize(saved, pixels.shape[:2], interpolation=cv2.INTER_CUBIC)
+
+
+def _compress(pixels: np.ndarray, quality: int) -> np.ndarray:
+    _, stream = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB))
 
 
 def restyle(pixels: np.ndarray, detailed: bool, rng: Rng) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Augmented cervix crops with their masks, for training the encoder and its heads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -11,13 +11,14 @@ from PIL import Image
 
 from cervix_models.preprocessing import Box, crop, widen
 from cervix_models.screening.stages import MASKS
-from cervix_models.training.augment import Rng, log_uniform, restyle
+from cervix_models.training.augment import Rng, log_uniform, resave, restyle
 from cervix_models.training.data import photographs, read_mask
 from cervix_models.training.targets import training_targets
 
 CONTEXT = 0.2  # kept round the box, so that a turned crop has real pixels in its corners
 STORED_SIDE = 320
 OS_SPREAD = 0.035  # of the stored crop
+BOX_SHIFT = 0.007  # likewise
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,13 @@ class Crops:
         each = zip(rows.itertuples(), photographs(rows), boxes, self.targets.no_lesion, strict=True)
         self.stored = [_store(row, photo.image, box, margin, no_lesion) for row, photo, box, no_lesion in each]
 
-    def batch(self, indices: np.ndarray, size: int, rng: Rng) -> dict[str, torch.Tensor]:
-        views = [_view(self.stored[index], size, rng) for index in indices]
+    def batch(self, indices: np.ndarray, size: int, rng: Rng, twins: bool = False) -> dict[str, torch.Tensor]:
+        """With `twins`, the second half of the batch repeats the first as if each file had been saved again."""
+        stored, seeds = [self.stored[index] for index in indices], rng.integers(2**63, size=len(indices))
+        if twins:
+            stored += [_saved_again(each, rng) for each in stored]
+            indices, seeds = np.tile(indices, 2), np.tile(seeds, 2)
+        views = [_view(each, size, np.random.default_rng(seed)) for each, seed in zip(stored, seeds, strict=True)]
         pixels, masks = (np.stack(column) for column in zip(*views, strict=True))
         labels = {name: column.to_numpy() for name, column in self.targets.iloc[indices].items()}
         return {name: torch.tensor(value) for name, value in {"pixels": pixels, "masks": masks, **labels}.items()}
@@ -56,6 +62,11 @@ def _store(row: Any, image: Image.Image, box: Box, margin: float, no_lesion: boo
         )
     inner = (np.array(widen(box, margin)) - np.tile(origin, 2)) / np.tile(extent, 2)
     return StoredCrop(crop(image, box, side, CONTEXT), inner, masks)
+
+
+def _saved_again(stored: StoredCrop, rng: Rng) -> StoredCrop:
+    """Slightly other pixels, on which the detector would also place a slightly other box."""
+    return replace(stored, pixels=resave(stored.pixels, rng), inner=stored.inner + rng.normal(0, BOX_SHIFT, 4))
 
 
 def _view(stored: StoredCrop, size: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]:

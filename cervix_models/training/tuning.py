@@ -8,13 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from cervix_models.networks.backbone import Backbone, Features
-from cervix_models.networks.losses import class_loss, mask_loss, via_loss
+from cervix_models.networks.losses import class_loss, mask_loss, twin_loss, via_loss
 from cervix_models.training.crops import Crops
 from cervix_models.training.loop import Run, best_device, mixed_precision, optimise
 from cervix_models.training.targets import via_class, woman_via
 
 THUMBNAIL_SIZE = 140  # repeat shots are stored so small that more patches would only cost time
-PER_BATCH = {"acetic": 8, "native": 3, "typed": 13, "thumbnail": 40}
+PER_BATCH = {"acetic": 6, "native": 2, "typed": 8, "thumbnail": 32}  # all but the thumbnails also get a twin
+STEADINESS = {"via": 2.0, "cervix_type": 0.5}
 CHUNK = 8  # small enough for activations to stay in a processor's cache
 HEAD_RATE, TOP_RATE, RATE_DECAY = 1e-3, 1e-4, 0.8
 
@@ -57,8 +58,9 @@ def tune(
 
     def encode(parts: list[str], side: int, rng: np.random.Generator) -> tuple[Features, dict[str, Tensor]]:
         indices = np.concatenate([rng.choice(len(rows), PER_BATCH[part], p=odds[part]) for part in parts])
-        batch = {name: value.to(device) for name, value in crops.batch(indices, side, rng).items()}
-        chunks = batch["pixels"].split(CHUNK if device.type == "cpu" else len(indices))
+        drawn = crops.batch(indices, side, rng, twins="thumbnail" not in parts)
+        batch = {name: value.to(device) for name, value in drawn.items()}
+        chunks = batch["pixels"].split(CHUNK) if device.type == "cpu" else [batch["pixels"]]
         return Features(*map(torch.cat, zip(*map(backbone, chunks), strict=True))), batch
 
     def losses(rng: np.random.Generator) -> dict[str, Tensor]:
@@ -79,11 +81,12 @@ def tune(
 
 
 def _head_losses(heads: dict[str, Any], features: Features, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    parts = {}
+    shares = {stage: heads[stage].pool(features) for stage in STEADINESS if stage in heads}
+    parts = {f"{stage}_twins": STEADINESS[stage] * twin_loss(each) for stage, each in shares.items()}
     if "cervix_type" in heads:
-        parts["type"] = 0.7 * class_loss(heads["cervix_type"].pool(features).sum(1), batch["type"])
+        parts["type"] = 0.7 * class_loss(shares["cervix_type"].sum(1), batch["type"])
     if "via" in heads:
-        parts["via"] = 0.7 * via_loss(heads["via"].pool(features).sum(1), batch["via"])
+        parts["via"] = 0.7 * via_loss(shares["via"].sum(1), batch["via"])
         findings = heads["via"].finding_logits(features)
         parts["findings"] = 0.2 * torch.stack([class_loss(findings[name], batch[name]) for name in findings]).sum()
     if "segmenter" in heads:
