@@ -177,11 +177,26 @@ def _decode(data: bytes, side: int) -> Photo:
         return _decode_dicom(data, side)
     if kind == "HEIC":
         return _decode_heic(data, side)
-    image = Image.open(_WholeFile(data), formats=[kind])
+    stream = _WholeFile(data)
+    image = Image.open(stream, formats=[kind])
+    _check_size(image.size)
+    if _is_cut_short(image, data, stream.tell()):
+        raise _refusal("damaged")
     # The further pictures of a JPEG or TIFF are previews, depth or gain maps.
     if kind not in ("JPEG", "TIFF") and getattr(image, "is_animated", False):
         raise _refusal("several_frames")
     return _decode_opened(image, side)
+
+
+def _is_cut_short(image: Image.Image, data: bytes, header_end: int) -> bool:
+    """Decoding would find it too, but takes seconds for a huge picture. Other formats state their length."""
+    if image.format == "TIFF":
+        tags = image.getexif()
+        offsets = tags.get(ExifTags.Base.StripOffsets) or tags.get(ExifTags.Base.TileOffsets, 0)
+        lengths = tags.get(ExifTags.Base.StripByteCounts) or tags.get(ExifTags.Base.TileByteCounts, 0)
+        return bool(np.add(offsets, lengths).max() > len(data))
+    end_marker = {"JPEG": b"\xff\xd9", "MPO": b"\xff\xd9", "PNG": b"IEND"}.get(str(image.format), b"")
+    return data.rfind(end_marker, header_end) < 0
 
 
 def _decode_opened(image: Image.Image, side: int) -> Photo:

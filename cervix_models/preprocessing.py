@@ -23,3 +23,9 @@ def crop(image: Image.Image, box: Box, size: int, margin: float = 0.0) -> np.nda
     x0, y0, x1, y1 = widen(box, margin)
     region = (x0 * image.width, y0 * image.height, x1 * image.width, y1 * image.height)
     return np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, region, reducing_gap=2.0))
+
+
+def inner_ellipse(size: int) -> np.ndarray:
+    """The pixels of a crop that are on the cervix, without the corners where the speculum shows."""
+    across = np.linspace(-1, 1, size)
+    return np.hypot(across, across[:, None]) < 0.9

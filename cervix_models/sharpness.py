@@ -1,26 +1,48 @@
-"""The Fourier score of "Automated Image Clarity Detection for ... Colposcopy", on the cervix at a fixed scale."""
+"""Fourier measures of sharpness, on the cervix at a fixed scale."""
 
 import numpy as np
 from PIL import Image
 
+from cervix_models.preprocessing import inner_ellipse
+
 SCALE = 160  # px across the cervix, so that the file's pixel count does not decide
 CUTOFF = 24  # cycles across the cervix that the high-pass box removes
+
+_CYCLES = np.hypot(np.fft.fftfreq(2 * SCALE)[:, None], np.fft.rfftfreq(2 * SCALE)) * SCALE
+_FINE, _COARSE = ((low <= _CYCLES) & (high > _CYCLES) for low, high in ((24, 44), (6, 12)))
+_ON_CERVIX = inner_ellipse(SCALE)
+
+
+def _spectrum(pixels: np.ndarray) -> np.ndarray:
+    grey = np.asarray(
+        Image.fromarray(pixels).convert("L").resize((SCALE, SCALE), Image.Resampling.BILINEAR), np.float32
+    )
+    # Relative to brightness, or every dark or iodine-stained cervix would score as blurred.
+    # Mirroring removes the jump at the edges, which would count as detail.
+    return np.fft.rfft2(np.pad(grey * 128 / (grey.mean() + 16), (0, SCALE), mode="symmetric"))
+
+
+def _magnitude(spectrum: np.ndarray) -> np.ndarray:
+    return np.abs(np.fft.irfft2(spectrum)[:SCALE, :SCALE])
 
 
 def fine_detail(pixels: np.ndarray) -> np.ndarray:
     """Log magnitude, per pixel, of what a high-pass box filter leaves of a cervix crop."""
-    grey = np.asarray(
-        Image.fromarray(pixels).convert("L").resize((SCALE, SCALE), Image.Resampling.BILINEAR), np.float32
-    )
-    # Mirroring removes the jump at the edges, which would count as detail.
-    tiled = np.pad(grey, (0, SCALE), mode="symmetric")
-    spectrum = np.fft.rfft2(tiled)
+    spectrum = _spectrum(pixels)
     spectrum[: 2 * CUTOFF, : 2 * CUTOFF] = spectrum[1 - 2 * CUTOFF :, : 2 * CUTOFF] = 0
-    detail = np.abs(np.fft.irfft2(spectrum)[:SCALE, :SCALE])
-    # Relative to brightness, or every dark or iodine-stained cervix would score as blurred.
-    return 20 * np.log10(detail * 128 / (grey.mean() + 16) + 0.1)
+    return 20 * np.log10(_magnitude(spectrum) + 0.1)
 
 
 def fft_score(pixels: np.ndarray) -> float:
-    """Higher is sharper."""
+    """The score of "Automated Image Clarity Detection for ... Colposcopy". Higher is sharper."""
     return float(fine_detail(pixels).mean())
+
+
+def focus_score(pixels: np.ndarray) -> float:
+    """Fine detail against coarse, in decibels, so that a smooth cervix does not pass for a soft photograph.
+
+    It ignores the finest detail of all, which is mostly noise and changes whenever a file is saved again.
+    """
+    spectrum = _spectrum(pixels)
+    fine, coarse = (_magnitude(spectrum * band)[_ON_CERVIX].mean() for band in (_FINE, _COARSE))
+    return float(20 * np.log10(fine + 1e-3) - 10 * np.log10(coarse + 1e-3))

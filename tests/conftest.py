@@ -19,7 +19,6 @@ def screener():
     return Screener.from_pretrained()
 
 
-@pytest.fixture(scope="session")
-def sharp_original(data, screener):
-    """The sharpest phone original: one right at the blur threshold can fall on either side when saved again."""
-    return min((data / "originals").glob("*.jpg"), key=lambda path: screener.focus(path).quality.blur_probability)
+@pytest.fixture(scope="session", params=range(4))
+def phone_original(data, request):
+    return sorted((data / "originals").glob("*.jpg"))[request.param]

@@ -144,6 +144,18 @@ def test_a_truncated_file_is_never_padded_whatever_other_code_has_set(form, monk
     assert refusal(data[: len(data) * 3 // 4]).code == "damaged"
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
+def test_a_truncated_file_is_refused_without_being_decoded(kind, monkeypatch):
+    stream, decoded = io.BytesIO(), []
+    PICTURE.save(stream, kind)
+    monkeypatch.setattr("cervix_models.photo._develop", lambda *arguments: decoded.append(arguments))
+    assert refusal(stream.getvalue()[:-200]).code == "damaged" and not decoded
+
+
+def test_a_video_after_a_jpeg_is_ignored():
+    assert_same_picture(read_photo(encoded(PICTURE, quality=95) + b"ftypmp42\xff\xda" * 50))
+
+
 def test_paths_that_cannot_be_read_are_refused_without_their_name(tmp_path):
     with (tmp_path / "private-large").open("wb") as file:
         file.truncate(MAX_BYTES + 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from cervix_models.photo import read_photo
 from cervix_models.sheets import read_labels
@@ -42,8 +42,8 @@ def small(data, screener):
 
 
 @pytest.fixture(scope="module")
-def original(screener, sharp_original):
-    return first_with_a_reading(screener, [sharp_original])
+def original(screener, phone_original):
+    return first_with_a_reading(screener, [phone_original])
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -58,12 +58,17 @@ def test_orientations(screener, small, orientation):
     assert_same_report(screener(oriented(image, orientation), acetic=True), reference)
 
 
-@pytest.mark.parametrize("long_side", [640, 1000, 1500, 2000, 16320])
-def test_sizes_from_480_px_to_200_megapixels(screener, original, long_side):
+@pytest.mark.parametrize("long_side", [480, 640, 1000, 1500, 2000])
+def test_smaller_copies(screener, original, long_side):
     image, reference = original
-    size = [round(side * long_side / max(image.size)) for side in image.size]
-    resized = image.resize(size, Image.Resampling.LANCZOS if long_side < max(image.size) else Image.Resampling.NEAREST)
+    resized = ImageOps.contain(image, (long_side, long_side), Image.Resampling.LANCZOS)
     assert_same_report(screener(encoded(resized, quality=92), acetic=True), reference)
+
+
+def test_200_megapixels(screener, data):
+    image, reference = first_with_a_reading(screener, sorted((data / "originals").glob("*.jpg")))
+    enlarged = ImageOps.contain(image, (16320, 16320), Image.Resampling.NEAREST)
+    assert_same_report(screener(encoded(enlarged, quality=92), acetic=True), reference)
 
 
 def test_images_and_arrays(screener, original):

@@ -18,13 +18,16 @@ Change = Callable[[Photo, Any], Photo]  # given the photograph and its row
 
 
 def observe(
-    screener: Screener, rows: pd.DataFrame, doing: str = "scoring", change: Change | None = None
+    screener: Screener, rows: pd.DataFrame, doing: str = "scoring", change: Change | None = None, same_box: bool = False
 ) -> pd.DataFrame:
-    """`rows` with a column for each outcome. `reading` and `said_type` are filled even where the app refuses."""
+    """`rows` with a column for each outcome. `reading` and `said_type` are filled even where the app refuses.
+
+    `same_box` keeps the box of rows that were observed before.
+    """
 
     def outcomes(pair: tuple[Photo, Any]) -> dict[str, Any]:
         photo = change(*pair) if change else pair[0]
-        numbers = screener.measure(photo)
+        numbers = screener.measure(photo, pair[1].report.cervix.box if same_box else None)
         report = replace(decide(photo, numbers, screener.configs, acetic=True), evidence=None)
         score = float(numbers["via_score"])
         return {

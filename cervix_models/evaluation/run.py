@@ -10,6 +10,7 @@ import pandas as pd
 
 from cervix_models.errors import CervixError
 from cervix_models.evaluation import plots
+from cervix_models.evaluation.agreement import agreement_figures
 from cervix_models.evaluation.explanations import explanation_figures
 from cervix_models.evaluation.intake import detector_figures, device_figures, gate_figures, with_cameras
 from cervix_models.evaluation.left_out import left_out_figures
@@ -30,7 +31,7 @@ from cervix_models.training.targets import VIA_CLASSES
 def evaluate(
     data: Path, models: Path, out: Path, split: str = "test", quick: bool = False, left_out: Sequence[Path] = ()
 ) -> dict[str, Figures]:
-    """The figures by stage. `quick` skips the robustness and explanation checks."""
+    """The figures by stage. `quick` skips the agreement, robustness and explanation checks."""
     screener = Screener.from_pretrained(models)
     folders = {stage: ModelFolder(models / name, stage) for stage, name in FOLDERS.items()}
     rows, others = cervix_rows(data), other_rows(data)
@@ -57,6 +58,7 @@ def evaluate(
     }
     typed, read = typed_rows(seen[seen.status == "ok"]), via_rows(seen[seen.result.notna()])
     if not quick:
+        figures["encoder"] |= agreement_figures(screener, folders, seen)
         figures["via"] |= robustness_figures(screener, seen)
         for stage, explained in (("cervix_type", typed), ("via", read[read.called])):
             figures[stage] |= explanation_figures(folders["encoder"], folders[stage], explained)

@@ -69,7 +69,9 @@ class Backbone(nn.Module):
 
         The finest detail is mostly sharpening and JPEG blocks, which differ between copies of one photograph.
         """
-        kernel = functional.avg_pool2d(functional.pad(self.patches.weight, [2] * 4), 3, 1)
+        kernel = functional.avg_pool2d(functional.pad(self.patches.weight, [2] * 4), 3, 1).view(
+            WIDTH, 3, PATCH + 2, PATCH + 2
+        )
         return functional.conv2d(functional.pad(values, [1] * 4, "replicate"), kernel, self.patches.bias, PATCH)
 
     def forward(self, pixels: Tensor) -> Features:

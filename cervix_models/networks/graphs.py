@@ -12,8 +12,9 @@ from torch import Tensor, nn
 
 from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
-from cervix_models.networks.backbone import PATCH, WIDTH, Features
+from cervix_models.networks.backbone import PATCH, WIDTH, Backbone, Features
 from cervix_models.networks.parts import load_backbone, load_head
+from cervix_models.networks.quantising import balance, quantise
 from cervix_models.networks.tracing import trace
 from cervix_models.store import ModelFolder
 
@@ -41,9 +42,18 @@ def _blank_features(size: int) -> Features:
     return Features(torch.zeros(1, size, size, 3, dtype=torch.uint8), *tokens)
 
 
+def _trace_backbone(backbone: Backbone, size: int) -> bytes:
+    return trace(_Tokens(backbone), {"pixels": _blank_features(size).pixels}, Features._fields[1:])
+
+
 def backbone_graph(folder: ModelFolder) -> bytes:
-    pixels = _blank_features(folder.config["image_size"]).pixels
-    return trace(_Tokens(load_backbone(folder)), {"pixels": pixels}, Features._fields[1:])
+    return _trace_backbone(load_backbone(folder), folder.config["image_size"])
+
+
+def int8_graph(folder: ModelFolder) -> bytes:
+    backbone, size = load_backbone(folder), folder.config["image_size"]
+    balance(backbone, size)
+    return quantise(_trace_backbone(backbone, size))
 
 
 def head_graph(folder: ModelFolder) -> bytes:
@@ -54,7 +64,8 @@ def head_graph(folder: ModelFolder) -> bytes:
 def main() -> None:
     try:
         for part, folder, stage, target in json.load(sys.stdin):
-            graph = {"backbone": backbone_graph, "head": head_graph}[part](ModelFolder(Path(folder), stage))
+            build = {"backbone": backbone_graph, "int8": int8_graph, "head": head_graph}[part]
+            graph = build(ModelFolder(Path(folder), stage))
             with atomic_write(target) as partial:
                 partial.write_bytes(graph)
     except CervixError as error:

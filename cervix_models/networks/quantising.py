@@ -1,22 +1,20 @@
-"""The encoder with 8-bit matrix products, which a processor runs in under half the time.
+"""The encoder with 8-bit matrix products, which a processor runs in half the time.
 
 Each photograph is run alone and sets its own scales, so its result cannot depend on any other.
 """
 
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from PIL import Image
 from torch import Tensor, nn
 
 from cervix_models.networks.backbone import WIDTH, Backbone, Block
-
-ALPHA = 0.5
-FLOOR = 0.3  # of the mean range: a channel that the probes leave silent may still fire on a photograph
+from cervix_models.screening.sessions import onnxruntime
 
 
 @torch.no_grad()
@@ -50,7 +48,8 @@ def balance(backbone: Backbone, size: int) -> None:
 def _take_over_range(layer: nn.Linear, inputs: Tensor) -> Tensor:
     """Rescale the layer's weights, and return the factor that its inputs now need."""
     reach = inputs.abs().amax((0, 1))
-    factor = (layer.weight.norm(dim=0).clamp(min=1e-6) / (reach + FLOOR * reach.mean())) ** ALPHA
+    # The mean is added because a channel that the probes leave silent may still fire on a photograph.
+    factor = (layer.weight.norm(dim=0).clamp(min=1e-6) / (reach + reach.mean())).sqrt()
     layer.weight /= factor
     return factor
 
@@ -69,7 +68,8 @@ def _probes(size: int) -> Tensor:
 
 
 def quantise(graph: bytes) -> bytes:
+    quantization = import_module(".quantization", onnxruntime.__name__)  # only after `sessions` has silenced it
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "graph.onnx")
-        quantize_dynamic(onnx.load_from_string(graph), path, ["MatMul"], per_channel=True, weight_type=QuantType.QInt8)
+        quantization.quantize_dynamic(onnx.load_from_string(graph), path, ["MatMul"], per_channel=True)
         return path.read_bytes()

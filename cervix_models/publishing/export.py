@@ -17,7 +17,7 @@ from cervix_models.publishing.cards import PLACEHOLDER, plots_of, render_card
 from cervix_models.publishing.figures import PLOTS, open_folders, read_metrics
 from cervix_models.publishing.remote_code import reference, write_remote_code
 from cervix_models.publishing.space import write_space
-from cervix_models.screening.graph_cache import graph_path
+from cervix_models.screening.graph_cache import ensure_graphs, graph_path
 from cervix_models.screening.screener import Screener
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import DECIDING_SETTINGS, TUNED, ModelFolder, bundled_models, fingerprint, write_model
@@ -132,6 +132,7 @@ def _whole_config(own: ModelFolder, folders: Folders) -> dict[str, Any]:
 def _write_graphs(folder: Path, own: ModelFolder, folders: Folders) -> None:
     folder.mkdir()
     (folder / "detector.onnx").write_bytes(folders["detector"].tensors["detector.graph"].tobytes())
+    ensure_graphs([("backbone", _reads(own, folders))])  # in float32, which any runtime gets right
     shutil.copyfile(graph_path("backbone", _reads(own, folders)), folder / "backbone.onnx")
     shutil.copyfile(graph_path("head", folders["encoder"]), folder / "gate.onnx")
     if own.stage not in ("detector", "encoder"):

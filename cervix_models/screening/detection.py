@@ -10,9 +10,10 @@ from cervix_models.preprocessing import WHOLE_FRAME, Box, crop
 from cervix_models.screening.lighting import measure_lighting
 from cervix_models.screening.sessions import Graph
 from cervix_models.screening.stages import Numbers, Stage
-from cervix_models.sharpness import fft_score
+from cervix_models.sharpness import focus_score
 
 FAINTEST = 0.02  # below this the detector has found nothing, and the gate is shown the whole frame
+SHAKEN, SOFT = 1.2, -10.5  # the logit and the focus score that count alike, chosen on validation rows
 
 
 class Detector:
@@ -23,8 +24,8 @@ class Detector:
 
     def __call__(self, photo: Photo, box: Box | None = None) -> Numbers:
         box, confidence = self.find(photo) if box is None else (box, 1.0)
-        *weights, offset = self.config["blur_calibration"]
-        blur = 1 / (1 + np.exp(-(self.blur_evidence(photo, box) @ weights + offset)))
+        slope, offset = self.config["blur_calibration"]
+        blur = 1 / (1 + np.exp(-(slope * self.blur_evidence(photo, box) + offset)))
         return {"box": box, "confidence": confidence, "blur_probability": float(blur)}
 
     def find(self, photo: Photo) -> tuple[Box, float]:
@@ -38,12 +39,12 @@ class Detector:
         x0, y0, x1, y1 = np.average(boxes, 0, votes).clip(0, 1).tolist()
         return (x0, y0, x1, y1), min(float(scores[best]), 1.0)
 
-    def blur_evidence(self, photo: Photo, box: Box) -> np.ndarray:
-        """The network's logit, which knows shake, and the Fourier score, which is surer of real softness."""
+    def blur_evidence(self, photo: Photo, box: Box) -> float:
+        """The larger, smoothly, of two signs: the network knows shake, and the focus score is surer of softness."""
         pixels = self._crop(photo, box)
         scores = self._anchors(pixels)[:, 4:]
         clear, blurry = scores.sum(1) ** 2 @ scores + 1e-20
-        return np.array([np.log(blurry / clear), fft_score(pixels)])
+        return float(np.logaddexp(np.log(blurry / clear) - SHAKEN, 2 * (SOFT - focus_score(pixels))))
 
     def _crop(self, photo: Photo, box: Box) -> np.ndarray:
         return crop(photo.image, box, self.config["image_size"], self.config["crop_margin"])

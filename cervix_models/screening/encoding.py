@@ -4,17 +4,18 @@ import numpy as np
 
 from cervix_models.photo import Photo
 from cervix_models.preprocessing import Box, crop
-from cervix_models.screening.graph_cache import ensure_graphs, graph_path
-from cervix_models.screening.sessions import Graph
+from cervix_models.screening.graph_cache import Part, ensure_graphs, graph_path
+from cervix_models.screening.sessions import Graph, gpu_providers
 from cervix_models.screening.stages import Numbers
 from cervix_models.store import ModelFolder
 
 
 class EncoderPass:
     def __init__(self, encoder: ModelFolder, heads: list[ModelFolder]) -> None:
-        ensure_graphs([("backbone", encoder), *(("head", head) for head in heads)])
+        part: Part = "backbone" if gpu_providers() else "int8"  # a GPU would hand 8-bit products back to the processor
+        ensure_graphs([(part, encoder), *(("head", head) for head in heads)])
         self.size, self.margin = encoder.config["image_size"], encoder.config["crop_margin"]
-        self.backbone = Graph(graph_path("backbone", encoder))
+        self.backbone = Graph(graph_path(part, encoder))
         self.heads = [Graph(graph_path("head", head), parallel=False) for head in heads]
 
     def __call__(self, photo: Photo, box: Box) -> Numbers:

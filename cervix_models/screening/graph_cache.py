@@ -16,9 +16,9 @@ from platformdirs import user_cache_path
 from cervix_models.errors import CervixError
 from cervix_models.store import ModelFolder
 
-Part = Literal["backbone", "head"]
+Part = Literal["backbone", "int8", "head"]  # int8 is the backbone too
 
-_DEFINITIONS = ("backbone", "heads", "probes", "parts", "graphs", "tracing")
+_DEFINITIONS = ("backbone", "heads", "probes", "parts", "graphs", "quantising", "tracing")
 
 
 def cache_folder() -> Path:
@@ -32,7 +32,7 @@ def _definitions_hash() -> str:
 
 
 def graph_path(part: Part, folder: ModelFolder) -> Path:
-    weights = folder.backbone_hash if part == "backbone" else folder.weights_hash
+    weights = folder.weights_hash if part == "head" else folder.backbone_hash
     return cache_folder() / f"{part}-{weights}-{int(folder.config['image_size'])}-{_definitions_hash()}.onnx"
 
 

@@ -3,11 +3,10 @@
 import numpy as np
 from PIL import Image
 
-from cervix_models.preprocessing import Box, crop
+from cervix_models.preprocessing import Box, crop, inner_ellipse
 
 _SIDE = 96
-_ACROSS = np.linspace(-1, 1, _SIDE)
-_ELLIPSE = np.hypot(_ACROSS, _ACROSS[:, None]) < 0.9
+_ELLIPSE = inner_ellipse(_SIDE)
 _BURNT_OUT = 240  # in every channel; dense acetowhite keeps some pink
 
 

@@ -47,6 +47,11 @@ def gpu_providers() -> list[str]:
     return [name for name in onnxruntime.get_available_providers() if name == "CUDAExecutionProvider"]
 
 
+def _has_vnni() -> bool:
+    """Without these instructions, x86 needs a slower kernel to keep 8-bit products from overflowing."""
+    return "AVX512_ICL" in np.show_config("dicts")["SIMD Extensions"].get("found", [])
+
+
 class Graph:
     def __init__(self, model: bytes | Path, parallel: bool = True) -> None:
         self._model = model
@@ -69,6 +74,7 @@ class Graph:
                 options.log_severity_level = 3
                 # An idle session that spins takes a core from the next one in the chain.
                 options.add_session_config_entry("session.force_spinning_stop", "1")
+                options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
                 providers = [*gpu_providers(), "CPUExecutionProvider"]
                 self._sessions[threads] = onnxruntime.InferenceSession(self._model, options, providers)
             return self._sessions[threads]

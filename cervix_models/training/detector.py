@@ -8,7 +8,9 @@ import torch
 from scipy.special import expit
 
 from cervix_models.calibration import fit_platt
+from cervix_models.preprocessing import crop
 from cervix_models.screening.detection import Detector
+from cervix_models.sharpness import fft_score
 from cervix_models.training.blur import BLURRY_BELOW, TRAINING_KERNELS, blurred_photo
 from cervix_models.training.data import photographs
 from cervix_models.training.detector_samples import DetectorSamples
@@ -17,7 +19,6 @@ from cervix_models.training.workbench import Workbench
 from cervix_models.training.yolo import build_yolo, export_yolo
 
 SIZE, MARGIN = 224, 0.04
-EVIDENCE_WEIGHTS = np.array([1, -0.8])  # chosen on validation rows, between real and synthetic blur
 ACCEPTED = 0.9
 # Beyond all but a few usable training photographs; no source has labels for these faults.
 FIXED_LIMITS = {"glare": 0.25, "darkest": 0.2, "palest": 0.88, "fewest_pixels": 80}
@@ -36,16 +37,16 @@ def train_detector(bench: Workbench, run: Run) -> None:
 
 def _calibrate_blur(detector: Detector, rows: pd.DataFrame, rng: np.random.Generator) -> tuple[list[float], float]:
     """Calibrate on photographs and their blurred copies; then let each source's photographs nearly all pass."""
-    real, copies = [], []
+    real, copies, soft = [], [], []
     for photo in photographs(rows, "calibrating"):
         box = detector.find(photo)[0]
         real.append(detector.blur_evidence(photo, box))
         copies.append(detector.blur_evidence(blurred_photo(photo, box, rng, TRAINING_KERNELS), box))
-    blurry = [score < BLURRY_BELOW for _, score in real] + [True] * len(copies)
-    slope, offset = fit_platt(np.array(real + copies) @ EVIDENCE_WEIGHTS, np.array(blurry))
-    strictest = pd.Series(np.array(real) @ EVIDENCE_WEIGHTS).groupby(rows.source.to_numpy()).quantile(ACCEPTED).max()
+        soft.append(fft_score(crop(photo.image, box, SIZE, MARGIN)) < BLURRY_BELOW)
+    slope, offset = fit_platt(np.array(real + copies), np.array(soft + [True] * len(copies)))
+    strictest = pd.Series(real).groupby(rows.source.to_numpy()).quantile(ACCEPTED).max()
     # The floor is for data in which nothing is blurred, where a tenth would still be turned away.
-    return [*(slope * EVIDENCE_WEIGHTS).tolist(), offset], max(float(expit(slope * strictest + offset)), 0.3)
+    return [slope, offset], max(float(expit(slope * strictest + offset)), 0.3)
 
 
 def _fit_yolo(samples: DetectorSamples, run: Run) -> Any:

@@ -255,13 +255,13 @@ def test_numbers_that_name_nothing_are_not_found(examiner):
         assert examiner.get(path).status_code == 404
 
 
-def test_a_real_photograph_keeps_its_reading_when_stored(sharp_original, screener, app, examiner, store):
+def test_a_real_photograph_keeps_its_reading_when_stored(phone_original, screener, app, examiner, store):
     app.state.screener = screener
     exam = examiner.begin()
     examiner.submit(exam, do="skip", stage="before")
     examiner.submit(exam, do="inspect", cancer="no", junction="yes")
     examiner.submit(exam, do="acid")
-    examiner.submit(exam, do="photograph", stage="after", photo=sharp_original.read_bytes())
+    examiner.submit(exam, do="photograph", stage="after", photo=phone_original.read_bytes())
     saved, reports = stored(store)
-    assert reports["after"]["via"]["score"] == pytest.approx(screener(sharp_original, acetic=True).via.score, abs=0.05)
+    assert reports["after"]["via"]["score"] == pytest.approx(screener(phone_original, acetic=True).via.score, abs=0.05)
     assert saved.photographs["after"].model_hash == screener.hashes["via"]

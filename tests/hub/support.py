@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+INT8_ERROR = 0.04  # of a probability, between the app's 8-bit encoder and float32
 # What a researcher who followed a card's `pip install` line would not have.
 ABSENT = ["cervix_models", "ultralytics", "timm", "torchvision", "cv2", "pydicom", "pillow_heif", "sklearn", "scipy"]
 WITHOUT_PACKAGE = f"import sys; sys.modules.update(dict.fromkeys({ABSENT}))\n"

@@ -15,7 +15,7 @@ from cervix_models.publishing.figures import open_folders, read_metrics
 from cervix_models.screening.sessions import Graph
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import bundled_models, fingerprint, write_model
-from tests.hub.support import ROOT, run_python
+from tests.hub.support import INT8_ERROR, ROOT, run_python
 
 
 def test_the_folder_reads_photographs_with_no_network_and_no_base_model(workplace, screener):
@@ -40,7 +40,9 @@ def test_the_onnx_graphs_give_the_apps_score(exported, screener, photograph):
     pixels = crop(photo.image, numbers["box"], config["image_size"], config["crop_margin"])[None]
     features = Graph(exported / "via/onnx/backbone.onnx")(pixels=pixels) | {"pixels": pixels}
     for graph, name in (("head", "via_score"), ("gate", "cervix_probability")):
-        assert Graph(exported / f"via/onnx/{graph}.onnx")(**features)[name][0] == pytest.approx(numbers[name])
+        assert Graph(exported / f"via/onnx/{graph}.onnx")(**features)[name][0] == pytest.approx(
+            numbers[name], abs=INT8_ERROR
+        )
 
 
 def test_the_same_weights_give_the_same_file(tmp_path):

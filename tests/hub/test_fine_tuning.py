@@ -8,7 +8,7 @@ from cervix_models import Screener
 from cervix_models.models import MODELS
 from cervix_models.photo import read_photo
 from cervix_models.screening.stages import FOLDERS
-from tests.hub.support import ROOT, snippets
+from tests.hub.support import INT8_ERROR, ROOT, snippets
 from tests.support import disc, drawing
 
 
@@ -48,7 +48,11 @@ def test_a_model_with_a_tuned_encoder_gets_its_own_pass(workplace, screener):
     assert replaced.hashes["via"] != screener.hashes["via"]
     old, new = (each.measure(read_photo("photo.jpg")) for each in (screener, replaced))
     intake = model.eval().take_in(AutoImageProcessor.from_pretrained("exported/via")("photo.jpg")["pixel_values"], None)
-    assert old["via_score"] != new["via_score"] == pytest.approx(model.head(intake.features)["via_score"].item(), 1e-3)
+    assert (
+        old["via_score"]
+        != new["via_score"]
+        == pytest.approx(model.head(intake.features)["via_score"].item(), abs=INT8_ERROR)
+    )
     assert new["cervix_probability"] == old["cervix_probability"]
 
 

@@ -15,6 +15,7 @@ from cervix_models.evaluation.regions import fill
 from cervix_models.models import MODELS
 from cervix_models.models.canvas import SIDE, from_canvas, to_canvas
 from cervix_models.screening.stages import FOLDERS
+from tests.hub.support import INT8_ERROR
 from tests.support import drawing
 
 OPEN_GATE = {"cervix": 0, "spoilt_cervix": 0}
@@ -110,7 +111,7 @@ def test_agrees_on_untouched_phone_files(data, pipelines, screener):
     via, compared = pipelines("via"), 0
     for path in (data / "originals").glob("*.jpg"):
         if read := screener(path).via:
-            assert via.model(**via.image_processor(path)).via_score.item() == pytest.approx(read.score, abs=1e-3)
+            assert via.model(**via.image_processor(path)).via_score.item() == pytest.approx(read.score, abs=INT8_ERROR)
             compared += 1
     assert compared
 

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageDraw, ImageFilter
+from torch.nn import functional
 from transformers import Dinov2Model
 
-from cervix_models.networks.backbone import Backbone, standardise
+from cervix_models import Screener
+from cervix_models.networks.backbone import Backbone, Features, standardise
 from cervix_models.networks.parts import BASE, BASE_REVISION, base_state, load_backbone, load_head
+from cervix_models.networks.quantising import balance
 from cervix_models.photo import read_photo
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.sheets import read_labels
@@ -24,7 +27,8 @@ def test_the_untuned_backbone_is_dinov2():
     ours = Backbone()
     ours.load_state_dict(base_state())
     pixels = torch.tensor(np.asarray(drawing((196, 196)))[None])
-    theirs = Dinov2Model.from_pretrained(BASE, revision=BASE_REVISION)(standardise(pixels)).last_hidden_state
+    smoothed = functional.avg_pool2d(functional.pad(standardise(pixels), [1] * 4, "replicate"), 3, 1)
+    theirs = Dinov2Model.from_pretrained(BASE, revision=BASE_REVISION)(smoothed).last_hidden_state
     torch.testing.assert_close(ours(pixels).late, theirs, atol=2e-3, rtol=1e-3)
 
 
@@ -33,11 +37,32 @@ def test_the_onnx_graphs_give_the_torch_modules_numbers(screener):
     folders = [ModelFolder(bundled_models() / name, stage) for stage, name in FOLDERS.items() if stage != "detector"]
     network = screener.stages["encoder"]
     pixels = network.crop(read_photo(drawing()), (0.1, 0.1, 0.9, 0.9))
-    features, numbers = load_backbone(folders[0])(torch.tensor(pixels[None])), network.read(pixels)
+    features, exact = (
+        Features.from_arrays(network.features(pixels)),
+        load_backbone(folders[0])(torch.tensor(pixels[None])),
+    )
+    assert torch.cosine_similarity(features.late, exact.late, 2).mean() > 0.99  # the encoder's products are 8-bit
+    numbers = network.read(pixels)
     expected = {name: value[0] for folder in folders for name, value in load_head(folder)(features).items()}
     assert numbers.keys() == expected.keys()
     for name, value in expected.items():
         np.testing.assert_allclose(numbers[name], value, atol=2e-3, err_msg=name)
+
+
+@torch.no_grad()
+def test_balancing_for_int8_leaves_the_encoder_as_it_was():
+    backbone = load_backbone(ModelFolder(bundled_models() / "encoder", "encoder"))
+    pixels = torch.tensor(np.asarray(drawing((196, 196)))[None])
+    before = backbone(pixels)
+    balance(backbone, 196)
+    torch.testing.assert_close(backbone(pixels), before, atol=5e-3, rtol=1e-3)
+
+
+def test_a_processor_without_vnni_gets_the_same_numbers(screener, monkeypatch):
+    photo = read_photo(drawing())
+    expected = screener.measure(photo)["via_score"]
+    monkeypatch.setattr("cervix_models.screening.sessions._has_vnni", lambda: False)
+    assert Screener.from_pretrained().measure(photo)["via_score"] == pytest.approx(expected, abs=1e-4)
 
 
 def test_drawn_and_blank_pictures_are_refused(screener):

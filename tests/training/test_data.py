@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from cervix_models.preprocessing import WHOLE_FRAME, crop
-from cervix_models.sharpness import fft_score
+from cervix_models.sharpness import fft_score, focus_score
 from cervix_models.training import blur
 from cervix_models.training.crops import Crops
 from cervix_models.training.data import cervix_rows
@@ -76,6 +76,17 @@ def test_masks_follow_the_pixels_through_augmentation(tmp_path):
         assert (masks[0] == -1).all()
 
 
+def test_a_twin_is_nearly_the_same_view_with_the_same_labels(tmp_path):
+    rows = cervix_rows(data_folder(tmp_path, [texture(0, 6), texture(1, 6)], cervix_type=[1, 3]))
+    batch = Crops(rows, [(0.2, 0.2, 0.8, 0.8)] * 2, 0.04).batch(
+        np.array([0, 0, 1]), 196, np.random.default_rng(0), True
+    )
+    pixels = batch["pixels"].flatten(1).numpy()
+    likeness = np.corrcoef(pixels)
+    assert batch["type"].tolist() == [0, 0, 2] * 2
+    assert likeness[0, 1] < 0.7 < np.diag(likeness, 3).min() and np.diag(likeness, 3).max() < 0.9999
+
+
 def test_boxes_follow_the_pixels_through_augmentation(tmp_path, monkeypatch):
     monkeypatch.setattr("cervix_models.training.detector_samples.fft_score", lambda pixels: 5.0)
     box = (0.15, 0.3, 0.55, 0.8)
@@ -89,17 +100,19 @@ def test_boxes_follow_the_pixels_through_augmentation(tmp_path, monkeypatch):
     assert {blurry for _, _, blurry in drawn} == {True, False}
 
 
+@pytest.mark.parametrize("score", [fft_score, focus_score])
 @pytest.mark.parametrize("kernel", [*blur.TRAINING_KERNELS, *blur.UNSEEN_KERNELS])
-def test_every_kernel_lowers_the_fourier_score(kernel):
+def test_every_kernel_lowers_the_fourier_scores(kernel, score):
     pixels = np.asarray(texture(0, 100))
-    assert fft_score(blur.blur(pixels, 400, np.random.default_rng(0), [kernel])) < fft_score(pixels) - 3
+    assert score(blur.blur(pixels, 400, np.random.default_rng(0), [kernel])) < score(pixels) - 3
 
 
-def test_the_fourier_score_ignores_pixel_count_and_brightness():
+@pytest.mark.parametrize("score", [fft_score, focus_score])
+def test_the_fourier_scores_ignore_pixel_count_and_brightness(score):
     picture = texture(0, 80).filter(ImageFilter.GaussianBlur(1))
     variants = (
         picture,
         picture.resize((2400, 2400), Image.Resampling.BICUBIC),
         picture.point(lambda level: level // 2),
     )
-    assert np.ptp([fft_score(crop(variant, WHOLE_FRAME, 224)) for variant in variants]) < 1.2
+    assert np.ptp([score(crop(variant, WHOLE_FRAME, 224)) for variant in variants]) < 1.2
