@@ -41,6 +41,16 @@ def _compress(pixels: np.ndarray, quality: int) -> np.ndarray:
     return np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB))
 
 
+def blur_surroundings(pixels: np.ndarray, box: np.ndarray, sigma: float) -> np.ndarray:
+    """A square picture, blurred outside the ellipse that fits `box`."""
+    side = len(pixels)
+    centre, radius = (box[:2] + box[2:]) / 2 * side, (box[2:] - box[:2]) / 2 * side
+    y, x = np.ogrid[:side, :side]
+    distance = np.hypot((x - centre[0]) / radius[0], (y - centre[1]) / radius[1])
+    outside = ((distance - 0.9) / 0.2).clip(0, 1).astype(np.float32)
+    return cv2.blendLinear(cv2.GaussianBlur(pixels, (0, 0), sigma), pixels, outside, 1 - outside)
+
+
 def restyle(pixels: np.ndarray, detailed: bool, rng: Rng) -> np.ndarray:
     """The same crop through another lens, lamp and camera. Only a `detailed` one may be softened."""
     return resense(recolour(_relight(_refocus(pixels, detailed, rng), rng), rng), rng)

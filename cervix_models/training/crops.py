@@ -11,7 +11,7 @@ from PIL import Image
 
 from cervix_models.preprocessing import Box, crop, widen
 from cervix_models.screening.stages import MASKS
-from cervix_models.training.augment import Rng, log_uniform, resave, restyle
+from cervix_models.training.augment import Rng, blur_surroundings, log_uniform, resave, restyle
 from cervix_models.training.data import photographs, read_mask
 from cervix_models.training.targets import training_targets
 
@@ -34,11 +34,16 @@ class Crops:
         each = zip(rows.itertuples(), photographs(rows), boxes, self.targets.no_lesion, strict=True)
         self.stored = [_store(row, photo.image, box, margin, no_lesion) for row, photo, box, no_lesion in each]
 
-    def batch(self, indices: np.ndarray, size: int, rng: Rng, twins: bool = False) -> dict[str, torch.Tensor]:
-        """With `twins`, the second half of the batch repeats the first as if each file had been saved again."""
+    def batch(
+        self, indices: np.ndarray, size: int, rng: Rng, twins: bool = False, smeared: float = 0.0
+    ) -> dict[str, torch.Tensor]:
+        """With `twins`, the second half of the batch repeats the first as if each file had been saved again.
+
+        A share of those twins also has its surroundings `smeared`, so that the speculum cannot decide.
+        """
         stored, seeds = [self.stored[index] for index in indices], rng.integers(2**63, size=len(indices))
         if twins:
-            stored += [_saved_again(each, rng) for each in stored]
+            stored += [_twin(each, smeared, rng) for each in stored]
             indices, seeds = np.tile(indices, 2), np.tile(seeds, 2)
         views = [_view(each, size, np.random.default_rng(seed)) for each, seed in zip(stored, seeds, strict=True)]
         pixels, masks = (np.stack(column) for column in zip(*views, strict=True))
@@ -64,9 +69,12 @@ def _store(row: Any, image: Image.Image, box: Box, margin: float, no_lesion: boo
     return StoredCrop(crop(image, box, side, CONTEXT), inner, masks)
 
 
-def _saved_again(stored: StoredCrop, rng: Rng) -> StoredCrop:
+def _twin(stored: StoredCrop, smeared: float, rng: Rng) -> StoredCrop:
     """Slightly other pixels, on which the detector would also place a slightly other box."""
-    return replace(stored, pixels=resave(stored.pixels, rng), inner=stored.inner + rng.normal(0, BOX_SHIFT, 4))
+    pixels = resave(stored.pixels, rng)
+    if smeared and rng.random() < smeared:
+        pixels = blur_surroundings(pixels, stored.inner, log_uniform(rng, 4, 14))
+    return replace(stored, pixels=pixels, inner=stored.inner + rng.normal(0, BOX_SHIFT, 4))
 
 
 def _view(stored: StoredCrop, size: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ from PIL import Image
 
 from cervix_models.preprocessing import crop
 from cervix_models.sharpness import fft_score
-from cervix_models.training.augment import Rng, log_uniform, recolour, resense
+from cervix_models.training.augment import Rng, blur_surroundings, log_uniform, recolour, resense
 from cervix_models.training.blur import BLURRY_BELOW, CLEAR_ABOVE, TRAINING_KERNELS, blur
 from cervix_models.training.data import boxes, photographs
 
@@ -40,7 +40,7 @@ class DetectorSamples:
             width = self.size * np.sqrt(np.prod(box[2:] - box[:2]))
             pixels, blurry = blur(pixels, width, rng, TRAINING_KERNELS), True
         elif not blurry and rng.random() < 0.15:
-            pixels = self._blur_surroundings(pixels, box, rng)
+            pixels = blur_surroundings(pixels, box, log_uniform(rng, 2, 6))
         pixels = recolour(pixels, rng, 1.2)
         if rng.random() < 0.08:  # as through a green filter
             pixels = (pixels * np.array([rng.uniform(0.4, 0.8), 1, rng.uniform(0.6, 1)])).astype(np.uint8)
@@ -79,11 +79,3 @@ class DetectorSamples:
         region = tuple(inside * np.tile(image.size, 2))
         view.paste(image.resize((right - left, bottom - top), Image.Resampling.BILINEAR, region), (left, top))
         return np.asarray(view), ((box - origin) / extent).clip(0, 1)
-
-    def _blur_surroundings(self, pixels: np.ndarray, box: np.ndarray, rng: Rng) -> np.ndarray:
-        centre, radius = (box[:2] + box[2:]) / 2 * self.size, (box[2:] - box[:2]) / 2 * self.size
-        y, x = np.ogrid[: self.size, : self.size]
-        distance = np.hypot((x - centre[0]) / radius[0], (y - centre[1]) / radius[1])
-        outside = ((distance - 0.9) / 0.2).clip(0, 1).astype(np.float32)
-        soft = cv2.GaussianBlur(pixels, (0, 0), log_uniform(rng, 2, 6))
-        return cv2.blendLinear(soft, pixels, outside, 1 - outside)

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,13 @@ from cervix_models.training.gate import fit_gate
 from cervix_models.training.head_calibration import calibrate_masks, calibrate_type, calibrate_via
 from cervix_models.training.loop import Run
 from cervix_models.training.requirements import check_requirements
-from cervix_models.training.tuning import trainable_rows, tune
+from cervix_models.training.tuning import LEARNING, STEADYING, trainable_rows, tune
 from cervix_models.training.workbench import Workbench
 
-# 14 patches across: at 16, float32 is too slow on two cores, and int8 changes readings.
+# 14 patches across: 16 would take a third longer.
 SIZE, MARGIN = 196, 0.04
-STEPS = {"detector": 1600, "encoder": 750, "type": 200, "via": 200, "segmenter": 200}
+STEPS = {"detector": 1600, "encoder": 1500, "type": 200, "via": 200, "segmenter": 200}
+LEARNING_SHARE = 0.6  # of the encoder's steps; the rest steady it
 HEAD_STAGES = {"type": "cervix_type", "via": "via", "segmenter": "segmenter"}
 CALIBRATIONS: dict[str, Any] = {"cervix_type": calibrate_type, "via": calibrate_via, "segmenter": calibrate_masks}
 
@@ -98,4 +100,9 @@ def train_head(bench: Workbench, stage: str, run: Run) -> None:
 
 def _tune(bench: Workbench, backbone: Backbone, heads: dict[str, Any], run: Run, top: bool) -> None:
     rows = trainable_rows(bench.rows[bench.rows.split == "train"], set(heads))
-    tune(backbone, heads, rows, Crops(rows, bench.boxes(rows), MARGIN), SIZE, run, top)
+    crops = Crops(rows, bench.boxes(rows), MARGIN)
+    if top:
+        first = replace(run, steps=round(LEARNING_SHARE * run.steps))
+        tune(backbone, heads, rows, crops, SIZE, first, top, LEARNING)
+        run = Run(run.steps - first.steps, run.checkpoint.with_stem(f"{run.checkpoint.stem}-steadying"), run.seed + 1)
+    tune(backbone, heads, rows, crops, SIZE, run, top, STEADYING)
