@@ -16,6 +16,8 @@ from torch import Tensor, nn
 from cervix_models.networks.backbone import WIDTH, Backbone, Block
 from cervix_models.screening.sessions import onnxruntime
 
+KEPT_EXACT = 3  # blocks whose last product stays float32: it is the noisiest, and later blocks amplify its error
+
 
 @torch.no_grad()
 def balance(backbone: Backbone, size: int) -> None:
@@ -69,7 +71,9 @@ def _probes(size: int) -> Tensor:
 
 def quantise(graph: bytes) -> bytes:
     quantization = import_module(".quantization", onnxruntime.__name__)  # only after `sessions` has silenced it
+    model = onnx.load_from_string(graph)
+    contracting = [node.name for node in model.graph.node if node.name.endswith("contract/MatMul")]
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "graph.onnx")
-        quantization.quantize_dynamic(onnx.load_from_string(graph), path, ["MatMul"], per_channel=True)
+        quantization.quantize_dynamic(model, path, ["MatMul"], True, nodes_to_exclude=contracting[:KEPT_EXACT])
         return path.read_bytes()

@@ -80,4 +80,4 @@ def _best_dice_threshold(bench: Workbench, head: MaskHead, rows: pd.DataFrame, n
         inside = predicted > threshold
         return np.mean(2 * (inside & truth).sum((1, 2)) / (inside.sum((1, 2)) + truth.sum((1, 2)) + 1))
 
-    return max((0.5, 0.4, 0.6, 0.3), key=dice)
+    return max((0.5, 0.4, 0.6, 0.3, 0.2, 0.15), key=dice)
