@@ -10,7 +10,7 @@ import torchvision
 from PIL import Image, ImageOps
 
 from cervix_models.networks.parts import load_backbone, load_head
-from cervix_models.preprocessing import crop
+from cervix_models.preprocessing import crop, crop_for
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import ModelFolder, bundled_models
 from cervix_models.training.yolo import build_yolo
@@ -63,7 +63,7 @@ def stock_chain() -> Callable[[Path], object]:
     def run(path: Path) -> object:
         image = _decode_whole(path)
         box = tuple(predict(image)[0].boxes.xyxyn[0].tolist())
-        pixels = crop(image, box, settings["image_size"], settings["crop_margin"])
+        pixels = crop_for(image, box, settings)
         features = backbone(torch.tensor(pixels[None]))
         return predict(Image.fromarray(pixels)), [head(features) for head in heads]
 

@@ -30,7 +30,8 @@ STAGE_SETTINGS = {
     "via": ("thresholds", "trusted_findings"),
     "segmenter": ("thresholds",),
 }
-DECIDING_SETTINGS = ("image_size", "crop_margin", "thresholds", "blur_calibration", "cameras", "trusted_findings")
+CROP_SETTINGS = ("image_size", "crop_margin", "crop_lattice")
+DECIDING_SETTINGS = (*CROP_SETTINGS, "thresholds", "blur_calibration", "cameras", "trusted_findings")
 
 Tensors = Mapping[str, np.ndarray]
 

@@ -12,7 +12,7 @@ from cervix_models.evaluation.readings import typed_rows, via_rows
 from cervix_models.evaluation.statistics import Figures, auc, average, figure
 from cervix_models.networks.parts import load_backbone, load_head
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import Box, crop
+from cervix_models.preprocessing import Box, crop_for
 from cervix_models.screening.decisions import identify_camera, rate_quality
 from cervix_models.screening.screener import Screener
 from cervix_models.screening.stages import Numbers
@@ -26,7 +26,7 @@ def torch_screener(screener: Screener, folders: Mapping[str, ModelFolder]) -> Sc
 
     @torch.no_grad()
     def read(photo: Photo, box: Box) -> Numbers:
-        features = backbone(torch.tensor(crop(photo.image, box, config["image_size"], config["crop_margin"])[None]))
+        features = backbone(torch.tensor(crop_for(photo.image, box, config)[None]))
         return {name: value[0].numpy() for head in heads.values() for name, value in head(features).items()}
 
     return Screener({**screener.stages, **dict.fromkeys(heads, read)}, screener.configs, screener.hashes)

@@ -19,7 +19,7 @@ from cervix_models.models.processor import NOT_ASSESSED
 from cervix_models.networks.backbone import Backbone, Features
 from cervix_models.networks.probes import Gate
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import crop
+from cervix_models.preprocessing import crop_for
 from cervix_models.screening.decisions import admit, rate_quality
 from cervix_models.screening.detection import Detector, inspect
 from cervix_models.screening.stages import Numbers
@@ -122,8 +122,8 @@ class CervixModel(PreTrainedModel):
         configs = {stage: self.config.settings(stage) for stage in ("detector", "encoder")}
         photos, detector = photos_of(pixel_values, original_sizes), self._detector(configs["detector"])
         images, numbers = [photo.image for photo in photos], [inspect(detector, photo, None) for photo in photos]
-        side, margin = configs["encoder"]["image_size"], configs["encoder"]["crop_margin"]
-        crops = np.stack([crop(image, each["box"], side, margin) for image, each in zip(images, numbers, strict=True)])
+        pairs = zip(images, numbers, strict=True)
+        crops = np.stack([crop_for(image, each["box"], configs["encoder"]) for image, each in pairs])
         features = self.backbone(torch.from_numpy(crops).to(self.device))
         for each, gated in zip(numbers, by_photograph(self.gate(features)), strict=True):
             each |= gated

@@ -15,7 +15,7 @@ from cervix_models.models.base import RULED_OUT, CervixConfig, CervixModel, Cerv
 from cervix_models.models.processor import REGION_LABELS
 from cervix_models.networks.heads import MaskHead
 from cervix_models.networks.losses import mask_loss
-from cervix_models.preprocessing import Box, crop, widen
+from cervix_models.preprocessing import Box, crop, crop_region
 from cervix_models.screening.stages import MASKS
 
 LESION = MASKS.index("lesion")
@@ -49,7 +49,7 @@ class CervixSegmenterModel(CervixModel):
     ) -> CervixSegmenterOutput:
         """`labels` cover the whole photograph, as the image processor makes them from `masks`."""
         intake = self.take_in(pixel_values, original_sizes)
-        regions = [widen(each["box"], self.config.crop_margin) for each in intake.numbers]
+        regions = [crop_region(each["box"], self.config.settings("segmenter")) for each in intake.numbers]
         loss = None
         if labels is not None:
             taught = self.head.logits(intake.features)

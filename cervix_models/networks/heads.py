@@ -36,11 +36,6 @@ class AttentionPool(nn.Module):
     def attention(self, patches: Tensor) -> Tensor:
         return self.attend(patches).float().softmax(1) / self.QUERIES
 
-    @torch.no_grad()
-    def widen_attention(self, temperature: float) -> None:
-        for weight in self.attend[-1].parameters():
-            weight /= temperature
-
     def forward(self, features: Features) -> Tensor:
         """Each patch's share of each logit: batch x patches x outputs."""
         patches = unit_scale(features.late[:, 1:])

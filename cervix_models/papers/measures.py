@@ -12,7 +12,7 @@ from cervix_models.evaluation.readings import CALLED_ABNORMAL
 from cervix_models.evaluation.regions import fill
 from cervix_models.evaluation.statistics import Statistic, auc, mean
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import Box, crop, widen
+from cervix_models.preprocessing import Box, crop, crop_region
 from cervix_models.screening.decisions import outline, read_via
 from cervix_models.screening.detection import overlap
 from cervix_models.screening.stages import Numbers
@@ -101,7 +101,7 @@ def _reading(numbers: Numbers, shown: Shown, config: Config) -> dict[str, Any]:
 
 def _lesion(numbers: Numbers, shown: Shown, config: Config) -> dict[str, Any]:
     assert shown.box is not None
-    rings = outline(numbers, widen(shown.box, config["crop_margin"]), config, with_lesion=True)[1].lesion or []
+    rings = outline(numbers, crop_region(shown.box, config), config, with_lesion=True)[1].lesion or []
     if pd.isna(shown.row.lesion_mask):
         return {"outlined": bool(rings)}
     mask = read_mask(shown.row.lesion_mask)

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import Box, widen
+from cervix_models.preprocessing import Box, crop_region
 from cervix_models.report.types import (
     Cervix,
     CervixType,
@@ -37,9 +37,9 @@ def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None
     if status == "not_cervix":
         return refusal(status, reasons, acetic, evidence=Evidence(photo.image))
     cervix, quality = locate(numbers), rate_quality(numbers)
-    outlined = widen(cervix.box, configs["segmenter"]["crop_margin"])
+    outlined = crop_region(cervix.box, configs["segmenter"])
     # The maps cover the encoder's crop, which a segmenter with its own network need not share.
-    region = widen(cervix.box, configs["encoder"].get("crop_margin", configs["segmenter"]["crop_margin"]))
+    region = crop_region(cervix.box, configs["encoder"])
     if status == "retake":
         return refusal(status, reasons, acetic, cervix=cervix, quality=quality, evidence=Evidence(photo.image, region))
 

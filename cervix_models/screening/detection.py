@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import WHOLE_FRAME, Box, crop
+from cervix_models.preprocessing import WHOLE_FRAME, Box, crop_for
 from cervix_models.screening.lighting import measure_lighting
 from cervix_models.screening.sessions import Graph
 from cervix_models.screening.stages import Numbers, Stage
@@ -47,7 +47,7 @@ class Detector:
         return float(np.logaddexp(np.log(blurry / clear) - SHAKEN, 2 * (SOFT - focus_score(pixels))))
 
     def _crop(self, photo: Photo, box: Box) -> np.ndarray:
-        return crop(photo.image, box, self.config["image_size"], self.config["crop_margin"])
+        return crop_for(photo.image, box, self.config)
 
     def _anchors(self, pixels: np.ndarray) -> np.ndarray:
         return self.graph(pixels=pixels[None])["anchors"][0].astype(float)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import Box, crop
+from cervix_models.preprocessing import Box, crop_for
 from cervix_models.screening.graph_cache import Part, ensure_graphs, graph_path
 from cervix_models.screening.sessions import Graph, gpu_providers
 from cervix_models.screening.stages import Numbers
@@ -14,7 +14,7 @@ class EncoderPass:
     def __init__(self, encoder: ModelFolder, heads: list[ModelFolder]) -> None:
         part: Part = "backbone" if gpu_providers() else "int8"  # a GPU would hand 8-bit products back to the processor
         ensure_graphs([(part, encoder), *(("head", head) for head in heads)])
-        self.size, self.margin = encoder.config["image_size"], encoder.config["crop_margin"]
+        self.config = encoder.config
         self.backbone = Graph(graph_path(part, encoder))
         self.heads = [Graph(graph_path("head", head), parallel=False) for head in heads]
 
@@ -22,7 +22,7 @@ class EncoderPass:
         return self.read(self.crop(photo, box))
 
     def crop(self, photo: Photo, box: Box) -> np.ndarray:
-        return crop(photo.image, box, self.size, self.margin)
+        return crop_for(photo.image, box, self.config)
 
     def features(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         """The fields of `Features`, as a batch of one."""

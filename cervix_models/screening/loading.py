@@ -12,7 +12,7 @@ from cervix_models.papers.standing_in import open_stand_in
 from cervix_models.screening.detection import Detector
 from cervix_models.screening.encoding import EncoderPass
 from cervix_models.screening.stages import FOLDERS, Configs, Stage
-from cervix_models.store import ModelError, ModelFolder, bundled_models
+from cervix_models.store import CROP_SETTINGS, ModelError, ModelFolder, bundled_models
 
 Source = str | os.PathLike[str] | None
 
@@ -88,7 +88,7 @@ def _stages(folders: Mapping[str, ModelFolder], skip: set[str]) -> dict[str, Sta
         if not head.carries_encoder and head.encoder_hash != encoder.encoder_hash:
             raise ModelError(head.path, f"it was trained on another encoder than the one in {encoder.path}")
         reads = head if head.carries_encoder else encoder
-        key = (reads.backbone_hash, reads.config["image_size"], reads.config["crop_margin"])
+        key = (reads.backbone_hash, *map(reads.config.get, CROP_SETTINGS))
         passes.setdefault(key, (reads, []))[1].append(head)
     for reads, heads in passes.values():
         stages |= dict.fromkeys((head.stage for head in heads), EncoderPass(reads, heads))

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from cervix_models.calibration import fit_platt, fit_temperature, via_thresholds, woman_weights
 from cervix_models.networks.heads import MaskHead, TypeHead, ViaHead
-from cervix_models.preprocessing import crop
+from cervix_models.preprocessing import crop, crop_region
 from cervix_models.screening.stages import MASKS
 from cervix_models.training.data import read_mask
 from cervix_models.training.targets import finding_codes, via_class
@@ -73,7 +73,7 @@ def _best_dice_threshold(bench: Workbench, head: MaskHead, rows: pd.DataFrame, n
     predicted = collect(lambda features: head(features)["masks"][:, MASKS.index(name)], bench.features(rows))
     drawn = zip(rows[f"{name}_mask"], bench.boxes(rows), strict=True)
     truth = np.stack(
-        [crop(read_mask(path), box, predicted.shape[1], bench.encoder.margin) > 127 for path, box in drawn]
+        [crop(read_mask(path), crop_region(box, bench.encoder.config), predicted.shape[1]) > 127 for path, box in drawn]
     )
 
     def dice(threshold: float) -> float:

@@ -10,7 +10,7 @@ import torch
 
 from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
-from cervix_models.networks.backbone import Backbone
+from cervix_models.networks.backbone import PATCH, Backbone
 from cervix_models.networks.parts import BASE, BASE_REVISION, HEADS, base_state, load_backbone, load_head, stored
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.store import TUNED, bundled_models
@@ -29,7 +29,6 @@ from cervix_models.training.workbench import Workbench
 SIZE, MARGIN = 196, 0.04
 STEPS = {"detector": 1600, "encoder": 1500, "type": 200, "via": 200, "segmenter": 200}
 LEARNING_SHARE = 0.6  # of the encoder's steps; the rest steady it
-VIA_TEMPERATURE = 2  # a few patches flip when the crop moves by a pixel, so none may have much say
 HEAD_STAGES = {"type": "cervix_type", "via": "via", "segmenter": "segmenter"}
 CALIBRATIONS: dict[str, Any] = {"cervix_type": calibrate_type, "via": calibrate_via, "segmenter": calibrate_masks}
 
@@ -84,10 +83,10 @@ def train_encoder(bench: Workbench, run: Run) -> None:
     torch.manual_seed(run.seed)
     backbone = Backbone()
     backbone.load_state_dict(base_state())
-    heads: dict[str, Any] = {stage: HEADS[stage]({}) for stage in CALIBRATIONS}
+    heads = {stage: HEADS[stage]({}) for stage in CALIBRATIONS}
     _tune(bench, backbone, heads, run, top=True)
-    heads["via"].pool.widen_attention(VIA_TEMPERATURE)
-    settings = {"image_size": SIZE, "crop_margin": MARGIN, "base_model": BASE, "base_revision": BASE_REVISION}
+    settings: dict[str, Any] = {"image_size": SIZE, "crop_margin": MARGIN, "crop_lattice": SIZE // PATCH}
+    settings |= {"base_model": BASE, "base_revision": BASE_REVISION}
     bench.write("encoder", settings | {"thresholds": {}}, stored(backbone.tuned, TUNED))
     for stage, head in heads.items():
         bench.save(stage, head, CALIBRATIONS[stage](bench, head))

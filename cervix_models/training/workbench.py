@@ -17,7 +17,7 @@ from cervix_models.screening.detection import Detector
 from cervix_models.screening.encoding import EncoderPass
 from cervix_models.screening.loading import open_detector
 from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import TUNED, ModelFolder, write_model
+from cervix_models.store import CROP_SETTINGS, TUNED, ModelFolder, write_model
 from cervix_models.training.data import cervix_rows, other_rows, photographs
 from cervix_models.training.sifting import readable, without_leaks
 
@@ -73,7 +73,7 @@ class Workbench:
         tensors = stored(head, head_prefix(stage))
         if stage == "encoder":
             tensors |= encoder.select(lambda name: name.startswith(TUNED))
-        shared = {name: encoder.config[name] for name in ("image_size", "crop_margin", "base_model", "base_revision")}
+        shared = {name: encoder.config[name] for name in (*CROP_SETTINGS, "base_model", "base_revision")}
         self.write(stage, {**shared, "encoder_hash": encoder.encoder_hash, **settings}, tensors)
 
     def write(self, stage: str, settings: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:

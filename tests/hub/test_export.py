@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 
 from cervix_models.cli import main
 from cervix_models.photo import read_photo
-from cervix_models.preprocessing import crop
+from cervix_models.preprocessing import crop_for
 from cervix_models.publishing import export
 from cervix_models.publishing.figures import open_folders, read_metrics
 from cervix_models.screening.sessions import Graph
@@ -37,7 +37,7 @@ def test_export_keeps_the_fingerprint_and_so_the_figures(exported):
 def test_the_onnx_graphs_give_the_apps_score(exported, screener, photograph):
     photo, config = read_photo(photograph), screener.configs["via"]
     numbers = screener.measure(photo)
-    pixels = crop(photo.image, numbers["box"], config["image_size"], config["crop_margin"])[None]
+    pixels = crop_for(photo.image, numbers["box"], config)[None]
     features = Graph(exported / "via/onnx/backbone.onnx")(pixels=pixels) | {"pixels": pixels}
     for graph, name in (("head", "via_score"), ("gate", "cervix_probability")):
         assert Graph(exported / f"via/onnx/{graph}.onnx")(**features)[name][0] == pytest.approx(

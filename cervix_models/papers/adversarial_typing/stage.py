@@ -5,15 +5,13 @@ import numpy as np
 
 from cervix_models.papers.adversarial_typing.cropping import classical_box
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import Box, crop
+from cervix_models.preprocessing import Box, crop_for
 from cervix_models.screening.stages import Numbers
 
 
 def prepare(photo: Photo, box: Box, config: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The network has only seen the paper's own crops, so the detector's `box` goes unused."""
-    return {
-        "pixels": np.stack([crop(photo.image, classical_box(photo.image), config["image_size"], config["crop_margin"])])
-    }
+    return {"pixels": np.stack([crop_for(photo.image, classical_box(photo.image), config)])}
 
 
 def interpret(outputs: Mapping[str, np.ndarray], photo: Photo, box: Box, config: Mapping[str, Any]) -> Numbers:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import Box, crop
+from cervix_models.preprocessing import Box, crop_for
 from cervix_models.screening.stages import Numbers
 
 
 def prepare(photo: Photo, box: Box, config: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    return {"pixels": crop(photo.image, box, config["image_size"], config["crop_margin"])[None]}
+    return {"pixels": crop_for(photo.image, box, config)[None]}
 
 
 def interpret(outputs: Mapping[str, np.ndarray], photo: Photo, box: Box, config: Mapping[str, Any]) -> Numbers:

@@ -6,12 +6,12 @@ import numpy as np
 from cervix_models.papers.ivanet.features import describe
 from cervix_models.papers.ivanet.textures import Features
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import Box, crop
+from cervix_models.preprocessing import Box, crop_for
 from cervix_models.screening.stages import Numbers
 
 
 def measure(photo: Photo, box: Box, config: Mapping[str, Any]) -> Features:
-    return describe(crop(photo.image, box, config["image_size"], config["crop_margin"]))
+    return describe(crop_for(photo.image, box, config))
 
 
 def prepare(photo: Photo, box: Box, config: Mapping[str, Any]) -> dict[str, np.ndarray]:
