@@ -26,10 +26,29 @@ def resense(pixels: np.ndarray, rng: Rng) -> np.ndarray:
     if rng.random() < 0.4:
         noise = rng.standard_normal((*pixels.shape[:2], 1), np.float32) * rng.uniform(0.5, 4)
         pixels = (pixels + noise + 0.5).clip(0, 255).astype(np.uint8)
-    if rng.random() < 0.5:
-        _, stream = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 96))])
-        pixels = np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB))
-    return pixels
+    return _compress(pixels, int(rng.integers(50, 96))) if rng.random() < 0.5 else pixels
+
+
+def resave(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """As after a messaging app or an editor has shrunk and compressed the file."""
+    side = round(len(pixels) * rng.uniform(0.6, 1))
+    saved = _compress(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA), int(rng.integers(70, 96)))
+    return cv2.resize(saved, pixels.shape[:2], interpolation=cv2.INTER_CUBIC)
+
+
+def _compress(pixels: np.ndarray, quality: int) -> np.ndarray:
+    _, stream = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB))
+
+
+def blur_surroundings(pixels: np.ndarray, box: np.ndarray, sigma: float) -> np.ndarray:
+    """A square picture, blurred outside the ellipse that fits `box`."""
+    side = len(pixels)
+    centre, radius = (box[:2] + box[2:]) / 2 * side, (box[2:] - box[:2]) / 2 * side
+    y, x = np.ogrid[:side, :side]
+    distance = np.hypot((x - centre[0]) / radius[0], (y - centre[1]) / radius[1])
+    outside = ((distance - 0.9) / 0.2).clip(0, 1).astype(np.float32)
+    return cv2.blendLinear(cv2.GaussianBlur(pixels, (0, 0), sigma), pixels, outside, 1 - outside)
 
 
 def restyle(pixels: np.ndarray, detailed: bool, rng: Rng) -> np.ndarray:
