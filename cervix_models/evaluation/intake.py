@@ -17,9 +17,10 @@ from cervix_models.screening.screener import Screener
 from cervix_models.screening.stages import STAINS
 from cervix_models.sharpness import SCALE, fft_score
 from cervix_models.training.blur import BLURRY_BELOW, UNSEEN_KERNELS, blurred_photo
+from cervix_models.training.cameras import IARC_SOURCES
 from cervix_models.training.data import boxes, photographs
 
-SAME_CAMERAS = {"iarc_colposcopy"}  # as iarc_via's, so its source says nothing about which cluster is right
+SAME_CAMERAS = set(IARC_SOURCES[1:])  # as the first's, so the source says nothing about which cluster is right
 
 
 def detector_figures(screener: Screener, seen: pd.DataFrame) -> Figures:
@@ -35,7 +36,7 @@ def detector_figures(screener: Screener, seen: pd.DataFrame) -> Figures:
             None,
         ),
     }
-    boxed = _with_overlap(seen[seen.cervix_x0.notna()])
+    boxed = with_overlap(seen[seen.cervix_x0.notna()])
     figures["box_found"] = average("Cervix box with IoU of 0.5 or more", boxed, boxed.iou >= 0.5)
     figures["box_iou"] = average("Mean IoU of the box", boxed, boxed.iou)
 
@@ -44,21 +45,21 @@ def detector_figures(screener: Screener, seen: pd.DataFrame) -> Figures:
         return blurred_photo(photo, box, np.random.default_rng(row.Index), UNSEEN_KERNELS)
 
     full_size = boxed[boxed.subset != "additional"]
-    copies = _with_overlap(observe(screener, full_size, "blurring", blurred)).assign(blurry=True)
+    copies = with_overlap(observe(screener, full_size, "blurring", blurred)).assign(blurry=True)
     labelled = zip(photographs(full_size), boxes(full_size, "cervix").clip(0, 1), strict=True)
     soft = [fft_score(crop(photo.image, tuple(box), SCALE)) < BLURRY_BELOW for photo, box in labelled]
     both = pd.concat([full_size.assign(blurry=soft), copies], ignore_index=True)
     return figures | {
         "unseen_blur_retake": average("Sent for a retake under unseen blur kernels", copies, copies.status == "retake"),
-        "map50": figure("Clear and blurry mAP50, on photographs and their blurred copies", both, _map50),
+        "map50": figure("Clear and blurry mAP50, on photographs and their blurred copies", both, map50),
     }
 
 
-def _with_overlap(seen: pd.DataFrame) -> pd.DataFrame:
+def with_overlap(seen: pd.DataFrame) -> pd.DataFrame:
     return seen.assign(iou=overlap(number(seen, "box").reshape(-1, 4), boxes(seen, "cervix")))
 
 
-def _map50(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+def map50(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     blur, confidence = number(rows, "blur_probability"), number(rows, "confidence")
     classes = ((blur, rows.blurry), (1 - blur, ~rows.blurry))
     return np.mean(
@@ -94,13 +95,15 @@ def device_figures(seen: pd.DataFrame) -> Figures:
     views = screening_views(seen)
     distinct = seen[~seen.source.isin(SAME_CAMERAS)]
     return {
-        "clustering_accuracy": figure("Clustering accuracy, with sources weighted equally", distinct, _matched, None),
+        "clustering_accuracy": figure(
+            "Clustering accuracy, with sources weighted equally", distinct, matched_accuracy, None
+        ),
         "familiar": average("Screening views from a familiar camera", views, views.familiar),
         "via_validated": average("Screening views from a camera validated for VIA", views, views.validated),
     }
 
 
-def _matched(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+def matched_accuracy(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     """Accuracy under the best one-to-one matching of clusters to sources."""
     sources, clusters = (pd.get_dummies(rows[name]).to_numpy(float) for name in ("source", "camera"))
     tables = np.einsum("rn,ns,nc->rsc", weights, sources, clusters, optimize=True)

@@ -57,9 +57,7 @@ def sifted_rows(data: Path) -> pd.DataFrame:
 
 class StudyBench(Workbench):
     def __init__(self, rows: pd.DataFrame, data: Path, seed: int) -> None:
-        self.models, self.data, self.seed, self.leave_out = bundled_models(), data, seed, None
-        self.rows = rows[rows.split.isin(["train", "validation"])]
-        self._boxes, self._features = {}, {}
+        super().__init__(bundled_models(), data, seed, sifted=rows)
 
     def boxes(self, rows: pd.DataFrame) -> list[Box]:
         name = "boxes-" + short_hash(__version__, self.folder("detector").weights_hash, str(self.data.absolute()))

@@ -11,10 +11,11 @@
 | `card.md`       | The method, its departures from the paper and its limits, for the model card. No measurements.  |
 
 A segmenter's `thresholds` name only the masks that it draws; the other planes of `masks` are ignored. Masks cover the
-box widened by the method's `crop_margin`, and maps the box widened by the default encoder's.
+box widened by the method's `crop_margin`, and maps the default encoder's `crop_region`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +23,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cervix_models.cli._options import needs_extra
+from cervix_models.errors import CervixError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +38,20 @@ Table = list[dict[str, Any]]  # rows of plain text and numbers, under the same h
 def option(default: Value, meaning: str) -> Value:
     """A setting that the command line offers, as `--its-name`."""
     return field(default=default, metadata={"help": meaning})
+
+
+def require(rules: Mapping[str, bool]) -> None:
+    """Refuse settings by naming every rule that does not hold."""
+    if broken := [rule for rule, holds in rules.items() if not holds]:
+        raise CervixError(f"{'; '.join(broken)}.")
+
+
+@contextmanager
+def downloading(weights: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CervixError(f"{weights} downloads from huggingface.co, which could not be reached.") from error
 
 
 def part(method: str, module: str) -> ModuleType:

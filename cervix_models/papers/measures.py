@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cervix_models.evaluation.intake import SAME_CAMERAS, _map50, _matched
+from cervix_models.evaluation.intake import SAME_CAMERAS, map50, matched_accuracy
 from cervix_models.evaluation.readings import CALLED_ABNORMAL
 from cervix_models.evaluation.regions import fill
 from cervix_models.evaluation.statistics import Statistic, auc, mean
@@ -115,7 +115,7 @@ SCORINGS = {
         _with_copies,
         _detection,
         {
-            "Clear and blurry mAP50": Measure("iou", _map50),
+            "Clear and blurry mAP50": Measure("iou", map50),
             "Cervix box with IoU of 0.5 or more": _mean_of("found"),
             "Blurred copies called blurry": _mean_of("caught"),
             "Photographs called blurry": _mean_of("refused"),
@@ -125,7 +125,7 @@ SCORINGS = {
         lambda rows: _capped(rows[rows.source.notna() & ~rows.source.isin(SAME_CAMERAS)]),
         _camera,
         {
-            "Clustering accuracy, sources weighted equally": Measure("camera", _matched),
+            "Clustering accuracy, sources weighted equally": Measure("camera", matched_accuracy),
             "Seen as familiar": _mean_of("familiar"),
         },
     ),

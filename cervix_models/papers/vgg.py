@@ -5,7 +5,7 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from torch import nn
 
-from cervix_models.errors import CervixError
+from cervix_models.papers.contract import downloading
 
 BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 WEIGHTS = "timm/vgg16.tv_in1k"
@@ -34,10 +34,8 @@ def vgg16_convolutions(pretrained: bool = False) -> nn.Sequential:
             width = channels
         layers.append(nn.MaxPool2d(2))
     if pretrained:
-        try:
+        with downloading(WEIGHTS):
             path = hf_hub_download(WEIGHTS, "model.safetensors")
-        except OSError as error:
-            raise CervixError(f"{WEIGHTS} downloads from huggingface.co, which could not be reached.") from error
         with safe_open(path, "pt") as file:
             layers.load_state_dict({name: file.get_tensor(f"features.{name}") for name in layers.state_dict()})
     return layers

@@ -21,10 +21,10 @@ PER_SOURCE = 600
 COMPONENTS = 12
 SHRINKAGE = 0.3
 VALIDATING_WOMEN = 8  # abnormal, and again normal
+IARC_SOURCES = ("iarc_via", "iarc_colposcopy")  # they share cameras
 NAMES = {
     "mobileodt": "Phone colposcope (MobileODT)",
-    "iarc_via": "Colposcope (IARC)",
-    "iarc_colposcopy": "Colposcope (IARC)",
+    **dict.fromkeys(IARC_SOURCES, "Colposcope (IARC)"),
     "jhpiego": "Scanned print (Jhpiego)",
 }
 
@@ -53,7 +53,7 @@ def fit_cameras(bench: Workbench) -> None:
     fitted = {"origin": origin, "whitening": whitening, "centres": centres, "radii": np.array(radii)}
     head.load_state_dict({name: torch.tensor(value) for name, value in fitted.items()})
     cameras = [_describe(bench, rows[groups == group], held_out[nearest == group]) for group in range(len(centres))]
-    bench.save("device", head, {"cameras": _numbered(cameras)})
+    bench.save("device", head, {"cameras": numbered(cameras)})
 
 
 def _cluster(points: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:
@@ -85,7 +85,7 @@ def _reads_well(bench: Workbench, rows: pd.DataFrame) -> bool:
     return validates(1 - missed, cleared)
 
 
-def _numbered(cameras: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def numbered(cameras: list[dict[str, Any]]) -> list[dict[str, Any]]:
     names = [camera["name"] for camera in cameras]
     return [
         camera | {"name": f"{name}, group {names[: index + 1].count(name)}"} if names.count(name) > 1 else camera

@@ -119,7 +119,10 @@ def _weights(optimiser: torch.optim.Optimizer) -> list[torch.Tensor]:
 
 
 def _states(optimisers: Optimisers) -> list[tuple[torch.Tensor, Tensors]]:
-    return [(weight, optimiser.state[weight]) for optimiser in optimisers for weight in _weights(optimiser)]
+    """An optimiser that serves several phases counts once."""
+    return [
+        (weight, optimiser.state[weight]) for optimiser in dict.fromkeys(optimisers) for weight in _weights(optimiser)
+    ]
 
 
 def _save(path: Path, step: int, live: Tensors, average: Tensors, optimisers: Optimisers, history: History) -> None:

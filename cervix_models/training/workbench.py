@@ -25,9 +25,11 @@ from cervix_models.training.sifting import readable, without_leaks
 class Workbench:
     """Test rows never get this far. Boxes and features come from the runtime that ships, so what is fitted fits it."""
 
-    def __init__(self, models: Path, data: Path, seed: int = 0, leave_out: str | None = None) -> None:
+    def __init__(
+        self, models: Path, data: Path, seed: int = 0, leave_out: str | None = None, sifted: pd.DataFrame | None = None
+    ) -> None:
         self.models, self.data, self.seed, self.leave_out = models, data, seed, leave_out
-        rows = without_leaks(readable(cervix_rows(data)))
+        rows = without_leaks(readable(cervix_rows(data))) if sifted is None else sifted
         self.rows = rows[rows.split.isin(["train", "validation"]) & (rows.source != leave_out)]
         self._boxes: dict[str, Box] = {}
         self._features: dict[str, Features] = {}

@@ -77,17 +77,9 @@ class AdversarialAutoencoder(Learner):
         return [
             (autoencoder, step.reconstruct),
             (adam([(self.discriminator, rate)]), step.discriminate),
-            (_Again(autoencoder), step.fool),
-            (_Again(autoencoder), step.classify),
+            (autoencoder, step.fool),
+            (autoencoder, step.classify),
         ]
-
-
-class _Again(torch.optim.Optimizer):
-    """Another turn for an optimiser. It has no state of its own, so a checkpoint holds the moments only once."""
-
-    def __init__(self, first: torch.optim.Optimizer) -> None:
-        super().__init__([dict(group) for group in first.param_groups], {})
-        self.step = first.step  # type: ignore[method-assign]
 
 
 class _Step:

@@ -7,11 +7,11 @@ import numpy as np
 import timm
 from torch import Tensor, nn
 
-from cervix_models.errors import CervixError
 from cervix_models.papers.adversarial_typing.fitting import Batch, Learner, Phases, adam
 from cervix_models.papers.adversarial_typing.losses import classification_loss
 from cervix_models.papers.adversarial_typing.network import TYPES
 from cervix_models.papers.adversarial_typing.settings import Baseline
+from cervix_models.papers.contract import downloading
 from cervix_models.training.loop import Tensors, mixed_precision
 
 WEIGHTS = "resnet50.a1_in1k"
@@ -23,10 +23,8 @@ UNCROPPED = "BL3"
 class TunedResNet(Learner):
     def __init__(self, baseline: Baseline, pretrained: bool) -> None:
         super().__init__()
-        try:
+        with downloading(WEIGHTS):
             self.resnet = timm.create_model(WEIGHTS, pretrained=pretrained, num_classes=TYPES)
-        except OSError as error:
-            raise CervixError(f"{WEIGHTS} downloads from huggingface.co, which could not be reached.") from error
         stages = [[self.resnet.get_submodule(name)] for name in ("fc", "layer4", "layer3", "layer2", "layer1")]
         stages.append([self.resnet.get_submodule(name) for name in ("conv1", "bn1")])
         self.rates = [(nn.ModuleList(stage), TOP_RATE * DECAYS[baseline] ** down) for down, stage in enumerate(stages)]

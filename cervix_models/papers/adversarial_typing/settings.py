@@ -1,8 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from cervix_models.errors import CervixError
-from cervix_models.papers.contract import option
+from cervix_models.papers.contract import option, require
 
 Weighting = Literal["none", "balanced", "root"]
 Baseline = Literal["BL1", "BL2", "BL3", "BL4"]
@@ -41,5 +40,4 @@ class Settings:
             "--weightings must name at least one": bool(self.weightings),
             "--folds must be 0, or 2 or more": self.folds == 0 or self.folds >= 2,
         }
-        if broken := [rule for rule, holds in rules.items() if not holds]:
-            raise CervixError(f"{'; '.join(broken)}.")
+        require(rules)

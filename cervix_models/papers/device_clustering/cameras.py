@@ -9,7 +9,7 @@ import torch
 from cervix_models.calibration import camera_radius
 from cervix_models.papers.device_clustering.network import CameraClusters
 from cervix_models.papers.images import in_batches
-from cervix_models.training.cameras import _numbered
+from cervix_models.training.cameras import numbered
 from cervix_models.training.loop import best_device
 
 
@@ -26,4 +26,4 @@ def name_cameras(devices: pd.Series, clusters: np.ndarray, weights: np.ndarray, 
     """Each after the device with most weight in it. The method never looks at VIA, so it validates no camera."""
     votes = pd.crosstab(clusters, devices.to_numpy(), weights, aggfunc="sum")
     names = votes.idxmax(axis=1).reindex(range(count), fill_value="Empty cluster")
-    return _numbered([{"name": name, "via_validated": False} for name in names])
+    return numbered([{"name": name, "via_validated": False} for name in names])

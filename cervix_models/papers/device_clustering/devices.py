@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cervix_models.calibration import woman_weights
 from cervix_models.errors import CervixError
 from cervix_models.evaluation.intake import SAME_CAMERAS
 from cervix_models.papers.contract import Study
@@ -48,5 +49,5 @@ def device_rows(study: Study) -> DeviceRows:
 
 def row_weights(devices: pd.Series, balance: bool) -> np.ndarray:
     """They add up to 1. Unbalanced, k-means halves the commonest device sooner than find a rare one."""
-    weights = 1 / devices.map(devices.value_counts()).to_numpy(float) if balance else np.ones(len(devices))
+    weights = woman_weights(devices) if balance else np.ones(len(devices))
     return weights / weights.sum()

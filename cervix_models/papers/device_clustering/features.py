@@ -10,18 +10,16 @@ import torch
 from safetensors.numpy import load_file, save_file
 from torch import nn
 
-from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
+from cervix_models.papers.contract import downloading
 from cervix_models.papers.images import in_batches
 from cervix_models.papers.vgg import imagenet_input
 from cervix_models.training.loop import best_device, mixed_precision
 
 
 def _imagenet_network(name: str, pretrained: bool) -> Any:
-    try:
+    with downloading(f"timm/{name}"):
         return timm.create_model(name, pretrained, num_classes=0).eval().requires_grad_(False)
-    except OSError as error:
-        raise CervixError(f"timm/{name} downloads from huggingface.co, which could not be reached.") from error
 
 
 def resnet50(pretrained: bool) -> nn.Module:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score, pairwise_distances_argmin, pairwise_distances_chunked
 
-from cervix_models.evaluation.intake import _matched
+from cervix_models.evaluation.intake import matched_accuracy
 from cervix_models.evaluation.statistics import estimate
 from cervix_models.papers.contract import Table
 from cervix_models.papers.device_clustering.devices import DeviceRows, scored
@@ -64,7 +64,7 @@ def score(method: str, clustering: Clustering, rows: DeviceRows) -> dict[str, An
         figures[f"{name} ACC"] = clustering_accuracy(part.device, part.camera)
         figures[f"{name} NMI"] = normalized_mutual_info_score(part.device, part.camera)
     return figures | {
-        "Hold-out balanced ACC": estimate(assigned["Hold-out"], _matched),
+        "Hold-out balanced ACC": estimate(assigned["Hold-out"], matched_accuracy),
         "Inertia": inertia(clustering.train, clustering.centres, clusters),
         "Dunn index": dunn_index(clustering.train, clusters),
     }

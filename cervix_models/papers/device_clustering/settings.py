@@ -1,7 +1,6 @@
 from dataclasses import asdict, dataclass
 
-from cervix_models.errors import CervixError
-from cervix_models.papers.contract import option
+from cervix_models.papers.contract import option, require
 
 
 @dataclass(frozen=True)
@@ -24,12 +23,12 @@ class Settings:
     baseline_iterations: int = option(50_000, "most steps of DEC and DCEC with the clustering layer")
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if not isinstance(value, bool) and not 0 < value < float("inf"):
-                raise CervixError(f"--{name.replace('_', '-')} must be a number above 0, not {value}.")
-        if self.image_size < 32:
-            raise CervixError("--image-size must be 32 or more, because VGG16 halves it five times.")
-        if self.baseline_size % 8:
-            raise CervixError("--baseline-size must be a multiple of 8, because DCEC halves it three times.")
-        if self.tolerance >= 1:
-            raise CervixError("--tolerance is a share of the rows, so it must be below 1.")
+        numbers = {name: value for name, value in asdict(self).items() if not isinstance(value, bool)}
+        for name, value in numbers.items():
+            require({f"--{name.replace('_', '-')} must be a number above 0, not {value}": 0 < value < float("inf")})
+        rules = {
+            "--image-size must be 32 or more, because VGG16 halves it five times": self.image_size >= 32,
+            "--baseline-size must be a multiple of 8, because DCEC halves it three times": self.baseline_size % 8 == 0,
+            "--tolerance is a share of the rows, so it must be below 1": self.tolerance < 1,
+        }
+        require(rules)

@@ -1,7 +1,6 @@
 from dataclasses import dataclass
 
-from cervix_models.errors import CervixError
-from cervix_models.papers.contract import option
+from cervix_models.papers.contract import option, require
 
 
 @dataclass(frozen=True)
@@ -18,5 +17,4 @@ class Settings:
             "--folds must be 2 or more": self.folds >= 2,
             "--recall must be above 0 and at most 1": 0 < self.recall <= 1,
         }
-        if broken := [rule for rule, holds in rules.items() if not holds]:
-            raise CervixError(f"{'; '.join(broken)}.")
+        require(rules)

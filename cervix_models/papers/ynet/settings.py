@@ -1,8 +1,7 @@
 import math
 from dataclasses import dataclass
 
-from cervix_models.errors import CervixError
-from cervix_models.papers.contract import option
+from cervix_models.papers.contract import option, require
 
 
 @dataclass(frozen=True)
@@ -31,5 +30,4 @@ class Settings:
             **{f"{name} must be 1 or more": getattr(self, name) >= 1 for name in counts},
             **{f"{name} must be a number above 0": 0 < getattr(self, name) < math.inf for name in rates},
         }
-        if broken := [f"--{rule.replace('_', '-')}" for rule, holds in rules.items() if not holds]:
-            raise CervixError(f"{'; '.join(broken)}.")
+        require({f"--{rule.replace('_', '-')}": holds for rule, holds in rules.items()})

@@ -11,10 +11,11 @@ from cervix_models.papers.yolo_blur.settings import FRAME
 from cervix_models.photo import Photo
 from cervix_models.preprocessing import crop
 from cervix_models.sharpness import SCALE, fft_score
+from cervix_models.training.cameras import IARC_SOURCES
 from cervix_models.training.data import boxes, photographs
 from cervix_models.training.workbench import Workbench
 
-DEVICES = {"iarc_via": "iarc", "iarc_colposcopy": "iarc"}  # they share cameras; any other source is a device
+DEVICES = dict.fromkeys(IARC_SOURCES, "iarc")  # any other source is a device
 
 
 def gaussian_blurred(photo: Photo, sigma: float) -> Photo:

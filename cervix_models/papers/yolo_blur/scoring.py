@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cervix_models.evaluation.intake import _map50, _with_overlap
+from cervix_models.evaluation.intake import map50, with_overlap
 from cervix_models.evaluation.observing import number
 from cervix_models.evaluation.statistics import Statistic, auc, estimate, mean
 from cervix_models.papers.contract import Table
@@ -64,10 +64,10 @@ def detection_table(seen: Mapping[str, pd.DataFrame]) -> Table:
     table = []
     for trained_on, rows in seen.items():
         for device, own in by_device(rows).items():
-            boxed = _with_overlap(own[own.cervix_x0.notna()])
+            boxed = with_overlap(own[own.cervix_x0.notna()])
             boxes = {
                 "Labelled boxes": len(boxed),
-                "mAP50": _cell(boxed, _map50),
+                "mAP50": _cell(boxed, map50),
                 "Box found": _cell(boxed, lambda part, weights: mean(part.iou >= 0.5, weights)),
             }
             table.append({"Trained on": trained_on, "Tested on": device, **boxes, **verdict_figures(own)})

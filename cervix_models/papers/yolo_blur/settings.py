@@ -2,8 +2,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from cervix_models.errors import CervixError
-from cervix_models.papers.contract import option
+from cervix_models.papers.contract import option, require
 
 FRAME = 1280  # px along the longer side of the frame in which sigmas are measured
 STRIDE = 64  # of the network's coarsest level
@@ -37,5 +36,4 @@ class Settings:
             "--mosaic must be from 0 to 1": 0 <= self.mosaic <= 1,
             "--zoom must be from 0 to 0.9": 0 <= self.zoom <= 0.9,
         }
-        if broken := [rule for rule, kept in rules.items() if not kept]:
-            raise CervixError("; ".join(broken) + ".")
+        require(rules)
