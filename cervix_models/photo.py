@@ -180,7 +180,7 @@ def _decode(data: bytes, side: int) -> Photo:
     stream = _WholeFile(data)
     image = Image.open(stream, formats=[kind])
     _check_size(image.size)
-    if _is_cut_short(image, data, stream.tell()):
+    if image.width * image.height > _HUGE and _is_cut_short(image, data, stream.tell()):
         raise _refusal("damaged")
     # The further pictures of a JPEG or TIFF are previews, depth or gain maps.
     if kind not in ("JPEG", "TIFF") and getattr(image, "is_animated", False):

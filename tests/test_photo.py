@@ -145,15 +145,13 @@ def test_a_truncated_file_is_never_padded_whatever_other_code_has_set(form, monk
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
-def test_a_truncated_file_is_refused_without_being_decoded(kind, monkeypatch):
+def test_a_huge_truncated_file_is_refused_without_being_decoded(kind, monkeypatch):
     stream, decoded = io.BytesIO(), []
-    PICTURE.save(stream, kind)
+    PICTURE.save(stream, kind, **({"quality": 95} if kind == "JPEG" else {}))
+    monkeypatch.setattr("cervix_models.photo._HUGE", 1000)
+    assert_same_picture(read_photo(stream.getvalue() + b"a motion photo's video\xff\xda"))
     monkeypatch.setattr("cervix_models.photo._develop", lambda *arguments: decoded.append(arguments))
     assert refusal(stream.getvalue()[:-200]).code == "damaged" and not decoded
-
-
-def test_a_video_after_a_jpeg_is_ignored():
-    assert_same_picture(read_photo(encoded(PICTURE, quality=95) + b"ftypmp42\xff\xda" * 50))
 
 
 def test_paths_that_cannot_be_read_are_refused_without_their_name(tmp_path):

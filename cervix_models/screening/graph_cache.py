@@ -45,7 +45,9 @@ def ensure_method_graph(folder: ModelFolder) -> Path:
     """The graph of a published method, whose shape may depend on anything in its config or its package."""
     papers = Path(__file__).parents[1] / "papers"
     sources = sorted([*papers.glob("*.py"), *papers.glob(f"{folder.config['method'].replace('-', '_')}/*.py")])
-    identity = json.dumps(folder.config, sort_keys=True).encode() + b"".join(map(Path.read_bytes, sources))
+    identity = json.dumps([folder.config, _definitions_hash()], sort_keys=True).encode() + b"".join(
+        map(Path.read_bytes, sources)
+    )
     path = cache_folder() / f"method-{folder.weights_hash}-{hashlib.sha256(identity).hexdigest()[:8]}.onnx"
     _build("cervix_models.papers.graphs", {path: [str(folder.path), folder.stage]})
     return path
