@@ -25,7 +25,8 @@ def assert_same_report(report, reference):
     assert report.cervix.box == pytest.approx(reference.cervix.box, abs=0.03)
     for region in ("cervix", "scj", "lesion"):
         ours, theirs = (filled(getattr(each.regions, region)) for each in (report, reference))
-        assert (ours ^ theirs).sum() <= 0.2 * (ours | theirs).sum() + 0.005 * ours.size, region
+        slack = 0.25 if region == "lesion" else 0.2  # a faint lesion has no sharp edge
+        assert (ours ^ theirs).sum() <= slack * (ours | theirs).sum() + 0.005 * ours.size, region
 
 
 def first_with_a_reading(screener, paths):

@@ -50,10 +50,14 @@ def check_cervix_type(said, report, size):
 
 
 def check_via(said, report, size):
-    assert said[0]["label"] == (report.via.reading if report.via else "not_assessed")
-    if report.via:
-        assert said[1] == {"label": "via_score", "score": pytest.approx(report.via.score, abs=0.05)}
+    if via := report.via:
+        assert said[1] == {"label": "via_score", "score": pytest.approx(via.score, abs=0.05)}
+        # The app runs in 8 bits, so a threshold can lie between the two scores.
+        low, high = sorted([via.score, said[1]["score"]])
+        straddled = any(low < limit <= high for limit in (via.negative_below, via.positive_from))
+        assert (said[0]["label"] == via.reading) != straddled
     else:
+        assert said[0]["label"] == "not_assessed"
         assert "via_score" not in [each["label"] for each in said]
 
 
