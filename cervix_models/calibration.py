@@ -22,8 +22,8 @@ def weighted_quantile(values: np.ndarray, share: float, weights: np.ndarray) -> 
     return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
 
 
-def camera_radius(held_out_distances: np.ndarray) -> float:
-    return float(np.quantile(held_out_distances, FAMILIAR))
+def camera_radius(held_out_distances: np.ndarray, share: float = FAMILIAR) -> float:
+    return float(np.quantile(held_out_distances, share))
 
 
 def validates(sensitivity: float, cleared: float) -> bool:

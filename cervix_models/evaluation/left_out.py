@@ -42,6 +42,8 @@ def left_out_figures(folders: list[Path], rows: pd.DataFrame, others: pd.DataFra
     if cameras:
         seen = pd.concat(cameras)
         figures["device"] = {"left_out_new": average("Seen as new when its source is left out", seen, ~seen.familiar)}
+        title = "Taken for a validated camera when its source is left out"
+        figures["device"]["left_out_validated"] = average(title, seen, seen.validated)
     if readings:
         seen = pd.concat(readings)
         figures["via"] = reading_figures(seen, "_left_out", "source left out of training, refused included")

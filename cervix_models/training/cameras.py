@@ -20,6 +20,7 @@ from cervix_models.training.workbench import Workbench, collect
 PER_SOURCE = 600
 COMPONENTS = 12
 SHRINKAGE = 0.3
+INSIDE = 0.9  # of held-out photographs; a source mixes cameras, and a radius for 95% let in a fifth of a new one
 VALIDATING_WOMEN = 8  # abnormal, and again normal
 IARC_SOURCES = ("iarc_via", "iarc_colposcopy")  # they share cameras
 NAMES = {
@@ -46,7 +47,8 @@ def fit_cameras(bench: Workbench) -> None:
     distances = cdist((held_out_style - origin) @ whitening, centres)
     nearest, distance = distances.argmin(1), distances.min(1)
     radii = [
-        camera_radius(distance[nearest == group] if group in nearest else distance) for group in range(len(centres))
+        camera_radius(distance[nearest == group] if group in nearest else distance, INSIDE)
+        for group in range(len(centres))
     ]
 
     head = DeviceHead(len(centres))
