@@ -39,7 +39,7 @@ def balance(backbone: Backbone, size: int) -> None:
             (block.expand, block.norm2.weight, block.norm2.bias),
         ):
             centre = seen[layer].mean((0, 1))
-            layer.bias += layer.weight @ centre
+            layer.bias.add_(layer.weight @ centre)
             factor = _take_over_range(layer, seen[layer] - centre)
             weight.mul_(factor)
             bias.sub_(centre).mul_(factor)
