@@ -16,7 +16,8 @@ from cervix_models.sheets import NoLabels, read_labels
 from cervix_models.sheets.columns import MASKS, SPLITS, squash
 
 LABELS = ["via", "impression", "histology", "cervix_type"]
-_KEEP_FIRST = {"test": 0, "validation": 1}  # a leak is closed from the training side, so the test set stays as it is
+# A leak is closed from the training side, so the test set stays as it is.
+_KEEP_FIRST = {"test": 0, "validation": 1, "train": 2}
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Audit:
 
 def list_photos(folder: Path, sheet: Path | None) -> tuple[pd.DataFrame, str | None]:
     """Every photograph with whatever labels it has, and the reason if there are none."""
-    folder, columns = folder.resolve(), ["path", "patient", "split", *LABELS]
+    folder, columns = folder.resolve(), ["path", "patient", "split", "stage", *LABELS]
     try:
         labels, why_not = read_labels(folder, sheet), None
     except NoLabels as reason:
@@ -70,11 +71,15 @@ def audit(screener: Screener, name: str, photos: pd.DataFrame, groups: int | Non
 
 
 def _keep_or_drop(photos: pd.DataFrame) -> pd.DataFrame:
-    """Drop what was refused, and all but one usable photograph of each set of near-duplicates."""
+    """Drop what was refused, and all but one usable photograph of each view in a set of near-duplicates."""
     usable = photos[photos.status == "ok"]
-    ranked = usable.assign(rank=usable.split.map(lambda split: _KEEP_FIRST.get(split, 2)))
+    ranked = usable.assign(rank=usable.split.map(lambda split: _KEEP_FIRST.get(split, 3)))
     ranked = ranked.sort_values(["rank", "short_side", "blur_probability"], ascending=[True, False, True])
-    kept = ranked.groupby("duplicate_set").file.transform("first")
+    best = ranked.groupby("duplicate_set")[["file", "rank"]].transform("first")
+    # A camera on a stand frames her alike before the acid, after it and under a filter. Those are not copies.
+    views = ranked[ranked.split.isna() | (ranked["rank"] == best["rank"])]
+    kept = views.groupby(["duplicate_set", "stain", "stage"], dropna=False).file.transform("first")
+    kept = kept.reindex(ranked.index).fillna(best.file)
     copies = kept[kept != ranked.file]
     photos = photos.assign(duplicate_of=copies)
     photos["crosses_splits"] = photos.groupby("duplicate_set").split.transform("nunique") > 1

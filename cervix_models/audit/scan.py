@@ -19,6 +19,7 @@ _COLUMNS = [
     "advice",
     "blur_probability",
     "short_side",
+    "stain",
     "known_camera",
     "camera_features",
     "fingerprint",
@@ -48,6 +49,7 @@ def _examine(screener: Screener, path: str) -> dict[str, Any]:
     return row | {
         "blur_probability": report.quality.blur_probability,
         "short_side": min(photo.size),
+        "stain": report.quality.stage,
         "known_camera": report.device and (report.device.name if report.device.familiar else "Unfamiliar"),
         "camera_features": np.array(numbers["camera_features"], np.float32).ravel(),
         "fingerprint": fingerprint(photo.image),

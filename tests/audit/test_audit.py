@@ -18,6 +18,7 @@ from tests.support import scripted_screener
 
 PINK, ORANGE, BLUE = (200, 110, 140), (210, 130, 60), (30, 60, 200)
 BLURRY = (250, 180)  # the scripted models call a picture of this size blurry, and a blue one not a cervix
+FILTERED = (400, 300)  # and one of this size green-filtered
 
 
 def mottled(seed, tint=PINK, size=(240, 180)):
@@ -36,6 +37,7 @@ def audit(monkeypatch, tmp_path):
     screener = scripted_screener(
         cervix_probability=lambda photo: float(photo.image.getpixel((0, 0))[0] > 100),
         blur_probability=lambda photo: float(photo.size == BLURRY),
+        stain_probabilities=lambda photo: [0, 0, 1] if photo.size == FILTERED else [1, 0, 0],
     )
     monkeypatch.setattr(Screener, "from_pretrained", lambda source: screener)
     monkeypatch.chdir(tmp_path)
@@ -86,6 +88,18 @@ def test_splits_can_be_folders(audit):
     page, rows = audit()
     assert rows.decision.to_dict() == {"train/a.jpg": "drop", "val/a.jpg": "keep"}
     assert "cross splits (1)" in page
+
+
+def test_other_views_from_a_camera_on_a_stand_are_not_copies(audit):
+    for name in ("before.jpg", "after.jpg", "again.jpg", "leak.jpg"):
+        save(name, mottled(0))
+    save("green.jpg", mottled(0, size=FILTERED))
+    sheet = ["file,stage,split", "before,native,test", "after,acetic,test", "again,acetic,test", "leak,iodine,train"]
+    Path("in/labels.csv").write_text("\n".join(sheet))
+    rows = audit()[1]
+    assert rows[rows.decision == "drop"].duplicate_of.to_dict() == {"again.jpg": "after.jpg", "leak.jpg": "before.jpg"}
+    Path("in/labels.csv").unlink()
+    assert list(audit()[1].query("decision == 'keep'").index) == ["after.jpg", "green.jpg"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names")
