@@ -81,10 +81,17 @@ def _keep_or_drop(photos: pd.DataFrame) -> pd.DataFrame:
     kept = views.groupby(["duplicate_set", "stain", "stage"], dropna=False).file.transform("first")
     kept = kept.reindex(ranked.index).fillna(best.file)
     copies = kept[kept != ranked.file]
+    paths = dict(zip(photos.file, photos.path, strict=True))
+    copies = copies.loc[[row for row, file in copies.items() if not _leads_to(paths[file], photos.path[row])]]
     photos = photos.assign(duplicate_of=copies)
     photos["crosses_splits"] = photos.groupby("duplicate_set").split.transform("nunique") > 1
     photos.loc[copies.index, "faults"] = "near_duplicate"
     return photos.assign(decision=np.where(photos.faults == "", "keep", "drop"))
+
+
+def _leads_to(kept: str, copy: str) -> bool:
+    """Through a link, deleting the "copy" would delete the photograph that is kept."""
+    return Path(kept).resolve() == Path(copy).parent.resolve() / Path(copy).name
 
 
 def _shortcuts(photos: pd.DataFrame) -> list[Shortcut]:

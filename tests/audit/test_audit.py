@@ -102,6 +102,18 @@ def test_other_views_from_a_camera_on_a_stand_are_not_copies(audit):
     assert list(audit()[1].query("decision == 'keep'").index) == ["after.jpg", "green.jpg"]
 
 
+def test_deleting_the_dropped_files_loses_no_linked_photograph(audit):
+    save("2024/a.jpg", mottled(0))
+    save("all/b.jpg", mottled(1))
+    Path("in/latest").symlink_to("2024")
+    Path("in/test").mkdir()
+    Path("in/test/b.jpg").symlink_to("../all/b.jpg")
+    rows = audit()[1]
+    for name in rows.query("decision == 'drop'").index:
+        Path("in", name).unlink()
+    assert all(Path("in", name).exists() for name in ("2024/a.jpg", "test/b.jpg"))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names")
 def test_file_names_stay_text(audit):
     for seed, name in enumerate(["<script>.jpg", "=1+1.jpg", os.fsdecode(b"\xff.jpg")]):
