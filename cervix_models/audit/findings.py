@@ -45,8 +45,8 @@ def list_photos(folder: Path, sheet: Path | None) -> tuple[pd.DataFrame, str | N
     photos = labels[columns].reindex(range(len(paths))).assign(path=pd.Series(paths, dtype=object))
     names = [Path(path).relative_to(folder) if Path(path).is_relative_to(folder) else Path(path) for path in paths]
     photos["file"] = [name.as_posix().encode(errors="backslashreplace").decode() for name in names]
-    if photos.split.isna().all():
-        photos["split"] = [next(filter(None, map(SPLITS.get, map(squash, name.parent.parts))), None) for name in names]
+    by_folder = [next(filter(None, map(SPLITS.get, map(squash, name.parent.parts))), None) for name in names]
+    photos["split"] = photos.split.astype(object).where(photos.split.notna(), pd.Series(by_folder, dtype=object))
     photos["cervix_type"] = photos.cervix_type.map("type {:.0f}".format, na_action="ignore")
     return photos, why_not
 

@@ -82,9 +82,12 @@ def test_a_labelled_folder(audit):
     assert set(audit("--groups", "3")[1].camera_group) == {"1", "2", "3", ""}
 
 
-def test_splits_can_be_folders(audit):
+@pytest.mark.parametrize("sheet", [None, "file,split\ntrain/a.jpg,train"])
+def test_splits_can_be_folders(audit, sheet):
     save("train/a.jpg", mottled(0))
     save("val/a.jpg", mottled(0))
+    if sheet:
+        Path("in/labels.csv").write_text(sheet)
     page, rows = audit()
     assert rows.decision.to_dict() == {"train/a.jpg": "drop", "val/a.jpg": "keep"}
     assert "cross splits (1)" in page
