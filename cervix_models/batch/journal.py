@@ -96,6 +96,23 @@ class Journal:
         values = {"path": _key(path), "stamp": stamp, "status": result.status, "json": result.json, "row": row}
         self.database.execute(_UPSERT, values)
 
+    def forget_old_names(self) -> int:
+        """Drop the rows that renamed files left behind. Returns how many other rows have lost their file."""
+        # A name may be a woman's, and corrected. The file is known again by its size, date and report.
+        content = "SELECT path, stamp || json_remove(json, '$.file') FROM results WHERE status != 'error'"
+        gone, present = {}, set()
+        for key, text in self.database.execute(content):
+            digest = hashlib.sha256(text.encode()).digest()
+            if os.path.lexists(key):
+                present.add(digest)
+            else:
+                gone[key] = digest
+        renamed = [key for key, digest in gone.items() if digest in present]
+        for key in renamed:
+            (self.out / _pdf_name(os.fsdecode(key))).unlink(missing_ok=True)
+            self.database.execute("DELETE FROM results WHERE path = ?", (key,))
+        return len(gone) - len(renamed)
+
     def status(self, path: str) -> str:
         return self._find(path, "status")[0]
 

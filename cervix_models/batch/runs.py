@@ -39,6 +39,7 @@ def fill_journal(journal: Journal, files: list[str], screen: Screen, pdf: bool, 
         results.close()
         print("Stopped. What was done is kept: run the same command to continue.", file=sys.stderr)
         raise
+    removed = journal.forget_old_names()
     journal.write_json_lines()
     journal.write_csv()
     if as_json:
@@ -46,4 +47,6 @@ def fill_journal(journal: Journal, files: list[str], screen: Screen, pdf: bool, 
     statuses = Counter(map(journal.status, files))
     outcomes = ", ".join(f"{statuses[status]} {words}" for status, words in _OUTCOMES.items())
     print(f"{outcomes}. Wrote {CSV} and {JSON_LINES} in {journal.out}.", file=sys.stderr)
+    if removed:
+        print(f"They also keep the rows of files that are no longer there: {removed}.", file=sys.stderr)
     return statuses

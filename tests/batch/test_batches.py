@@ -54,6 +54,16 @@ def test_a_second_run_does_only_what_has_changed(cervix, photos, written, tmp_pa
     assert len(list(Path("out/pdf").iterdir())) == len(written()) == 5
 
 
+def test_a_renamed_file_has_one_row_and_a_removed_one_is_counted(cervix, photos, written):
+    renamed, removed, same = photos(3)
+    cervix("in", "--out", "out", "--pdf")
+    Path(renamed).rename("in/right woman.jpg")
+    Path(removed).unlink()
+    assert "no longer there: 1." in cervix("in", "--out", "out", "--pdf")[2]
+    assert [report["file"] for report in written()] == [removed, same, "in/right woman.jpg"]
+    assert len(list(Path("out/pdf").iterdir())) == 3
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [(["in", "--acetic"], "--acetic"), (["in", "--models", "models"], "models"), (["in/0"], "folders")],
