@@ -60,8 +60,9 @@ class Journal:
         self.out, self.database = out, database
 
     def require(self, settings: Mapping[str, Any]) -> None:
-        if not self.database.execute("SELECT 1 FROM results").fetchone():
-            self.database.execute("DELETE FROM settings")
+        # Until a photograph has been read, as after a mistyped folder, there is nothing to mix with.
+        if not self.database.execute("SELECT 1 FROM results WHERE status != 'error'").fetchone():
+            self.database.executescript("DELETE FROM results; DELETE FROM settings")
         for name, setting in settings.items():
             value = json.dumps(setting, sort_keys=True)
             self.database.execute("INSERT OR IGNORE INTO settings VALUES (?, ?)", (name, value))

@@ -77,6 +77,13 @@ def test_different_batches_are_never_mixed(cervix, photos, written, other_models
     assert cause in err
 
 
+def test_a_mistyped_folder_does_not_claim_the_output(cervix, photos, written):
+    names = photos(2)
+    assert cervix("inn", "--out", "out")[0] == 1
+    assert cervix("in", "--out", "out")[0] == 0
+    assert [report["file"] for report in written()] == names
+
+
 def test_reports_from_elsewhere_are_not_overwritten(cervix, photos):
     photos(1)
     Path("reports.csv").write_text("mine")
