@@ -183,6 +183,20 @@ def test_the_live_guide_offers_its_sharpest_frame_unmirrored(page):
     page.wait_for_function("!document.querySelector('video').srcObject.active")
 
 
+def test_the_live_guide_outlasts_grey_frames_and_offers_no_old_one(page, app):
+    grey = file("grey.jpg") | {"buffer": encoded(drawing().convert("L"))}
+    refusal = page.request.post(f"{app.url}/screen/focus", multipart={"photo": grey})
+    open_tab(page, "Live camera", "camera")
+    page.get_by_role("button", name="Start the camera").click()
+    expect(page.locator(".cx-use")).to_be_enabled()
+    page.route("**/screen/focus", lambda route: route.fulfill(response=refusal))
+    expect(page.locator(".cx-advice")).to_contain_text("in colour")
+    expect(page.locator(".cx-use")).to_be_disabled()
+    page.unroute("**/screen/focus")
+    expect(page.locator(".cx-box")).to_be_visible()
+    expect(page.locator(".cx-use")).to_be_enabled()
+
+
 @pytest.fixture
 def real_app(data, tmp_path):
     with served(tmp_path) as running:

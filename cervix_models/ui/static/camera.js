@@ -6,6 +6,7 @@ const GUIDE_SIDE = 640;
 const SHORTEST_FRAME_MS = 66;
 const RECENT_SECONDS = 5;
 const FOUND = 0.25; // the detector's confidence from which its box is drawn
+const AIM = "Point the camera at the cervix.";
 const REAR_CAMERA = { video: { facingMode: "environment", width: { ideal: 1920 }, height: { ideal: 1440 } } };
 
 function draw(source, side = Infinity, canvas = document.createElement("canvas")) {
@@ -31,11 +32,14 @@ class Recent {
     const rank = 4 * (cervix.confidence >= FOUND) + 2 * !faults.length - quality.blur_probability;
     const now = Math.floor(performance.now() / 1000);
     if (rank >= (this.#bySecond.get(now)?.rank ?? -Infinity)) this.#bySecond.set(now, { frame, rank });
-    for (const second of this.#bySecond.keys()) if (second <= now - RECENT_SECONDS) this.#bySecond.delete(second);
   }
 
+  /** Undefined once every frame is too old. */
   get best() {
-    return [...this.#bySecond.values()].reduce((best, next) => (next.rank >= best.rank ? next : best)).frame;
+    const now = Math.floor(performance.now() / 1000);
+    for (const second of this.#bySecond.keys()) if (second <= now - RECENT_SECONDS) this.#bySecond.delete(second);
+    const none = { rank: -Infinity };
+    return [...this.#bySecond.values()].reduce((best, next) => (next.rank >= best.rank ? next : best), none).frame;
   }
 }
 
@@ -54,9 +58,8 @@ export function start(tab) {
   function setLive(live) {
     find(".cx-start").hidden = live;
     find(".cx-stop").hidden = find(".cx-live").hidden = !live;
-    use.disabled = box.hidden = true;
-    use.onclick = null;
-    use.firstChild.width = 0;
+    box.hidden = true;
+    withdraw();
   }
 
   function gauge(name, share) {
@@ -72,7 +75,10 @@ export function start(tab) {
     box.classList.toggle("cx-faulty", faults.length > 0);
     gauge("sharpness", 1 - quality.blur_probability);
     gauge("glare", quality.glare_fraction);
-    const advice = box.hidden ? "Point the camera at the cervix." : (faults[0]?.message ?? "Sharp and well lit.");
+    advise(box.hidden ? AIM : (faults[0]?.message ?? "Sharp and well lit."));
+  }
+
+  function advise(advice) {
     if (find(".cx-advice").textContent !== advice) find(".cx-advice").textContent = advice;
   }
 
@@ -87,18 +93,29 @@ export function start(tab) {
         signal.throwIfAborted();
         show(focus);
         recent.add(frame, focus);
-        offer(recent.best);
       } catch (error) {
-        if (!error.busy) throw error;
+        // A colourless frame, of a wall or a speculum, is refused. The next may be fine.
+        if (!error.busy && !error.refused) throw error;
         box.hidden = true;
-        find(".cx-advice").textContent = error.message;
-        await pause(500);
+        gauge("sharpness", 0);
+        gauge("glare", 0);
+        advise(error.busy ? error.message : `${AIM} The picture must be in colour.`);
+        if (error.busy) await pause(500);
       }
+      signal.throwIfAborted();
+      offer(recent.best);
       await soonest;
     }
   }
 
+  function withdraw() {
+    use.disabled = true;
+    use.onclick = null;
+    use.firstChild.width = 0;
+  }
+
   function offer(frame) {
+    if (!frame) return withdraw();
     draw(frame, 128, use.firstChild);
     use.disabled = false;
     use.onclick = () => {

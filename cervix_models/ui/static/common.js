@@ -16,7 +16,7 @@ export async function ask(route, fields, signal) {
       : typeof detail === "string"
         ? detail
         : "The server could not make a report.";
-  throw Object.assign(new Error(message), { busy: response.status === 503 });
+  throw Object.assign(new Error(message), { busy: response.status === 503, refused: response.status === 400 });
 }
 
 export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
