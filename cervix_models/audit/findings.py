@@ -13,6 +13,7 @@ from cervix_models.errors import CervixError
 from cervix_models.folders import photographs_in
 from cervix_models.screening.screener import Screener
 from cervix_models.sheets import NoLabels, read_labels
+from cervix_models.sheets.cells import NoHeader
 from cervix_models.sheets.columns import MASKS, SPLITS, squash
 
 LABELS = ["via", "impression", "histology", "cervix_type"]
@@ -34,7 +35,9 @@ def list_photos(folder: Path, sheet: Path | None) -> tuple[pd.DataFrame, str | N
     folder, columns = folder.resolve(), ["path", "patient", "split", "stage", *LABELS]
     try:
         labels, why_not = read_labels(folder, sheet), None
-    except NoLabels as reason:
+    except (NoLabels, NoHeader) as reason:
+        if sheet:
+            raise
         labels, why_not = pd.DataFrame(columns=[*columns, *MASKS]), str(reason)
     paths = list(labels.path)
     listed = {_identity(path) for column in ["path", *MASKS] for path in labels[column].dropna()}

@@ -15,6 +15,10 @@ from cervix_models.sheets.columns import column_named
 _TITLE_ROWS = 50  # how far down the header may be
 
 
+class NoHeader(CervixError):
+    """No column names photographs, so the sheet may be about something else."""
+
+
 @dataclass(frozen=True)
 class Table:
     name: str
@@ -37,7 +41,7 @@ def read_table(sheet: Path) -> Table:
     grid = _workbook_cells(sheet) if sheet.suffix.lower() in (".xlsx", ".xlsm") else _text_cells(sheet)
     known, top = _find_header(grid)
     if not known:
-        raise CervixError(
+        raise NoHeader(
             f"{sheet.name} has no header row that names the photographs' column. "
             "Put file_name above the file names, and patient, via and so on above the other columns."
         )

@@ -117,6 +117,14 @@ def test_deleting_the_dropped_files_loses_no_linked_photograph(audit):
     assert all(Path("in", name).exists() for name in ("2024/a.jpg", "test/b.jpg"))
 
 
+def test_an_unrelated_sheet_stops_the_audit_only_if_it_was_named(audit, capsys):
+    save("a.jpg", mottled(0))
+    Path("in/stock.csv").write_text("item,count\nswabs,3")
+    assert list(audit()[1].decision) == ["keep"]
+    assert "Going on without labels. stock.csv" in capsys.readouterr().err
+    assert main(["audit", "in", "--labels", "in/stock.csv"]) == 2
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names")
 def test_file_names_stay_text(audit):
     for seed, name in enumerate(["<script>.jpg", "=1+1.jpg", os.fsdecode(b"\xff.jpg")]):
