@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cervix_models import __version__
 from cervix_models.audit.cameras import FOLDS
-from cervix_models.audit.findings import Audit
+from cervix_models.audit.findings import LABELS, Audit
 from cervix_models.files import atomic_write
 from cervix_models.report.table import safe_cell
 from cervix_models.report.types import NOTICE
@@ -49,6 +49,8 @@ def _page(audit: Audit) -> str:
         groups=[_quality(number, rows) for number, rows in photos.groupby("group")],
         leaks=[_records(rows) for _, rows in photos[photos.crosses_splits].groupby("duplicate_set")],
         folds=FOLDS,
+        labels=LABELS,
+        has_patients=photos.patient.notna().any(),
         list_name=LIST,
         referral=REFERRAL,
         notice=NOTICE,

@@ -125,6 +125,16 @@ def test_an_unrelated_sheet_stops_the_audit_only_if_it_was_named(audit, capsys):
     assert main(["audit", "in", "--labels", "in/stock.csv"]) == 2
 
 
+def test_the_page_says_what_the_sheet_lacks(audit):
+    for seed in range(6):
+        save(f"{seed}.jpg", mottled(seed))
+    rows = "".join(f"\n{seed},{['negative', 'positive'][seed % 2]}" for seed in range(6))
+    Path("in/labels.csv").write_text(f"file,via{rows}")
+    assert "folds by photograph" in audit()[0]
+    Path("in/labels.csv").write_text(f"file,label{rows}")
+    assert "one of the columns via, impression" in audit()[0]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names")
 def test_file_names_stay_text(audit):
     for seed, name in enumerate(["<script>.jpg", "=1+1.jpg", os.fsdecode(b"\xff.jpg")]):
