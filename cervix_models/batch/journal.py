@@ -100,10 +100,9 @@ class Journal:
     def forget_old_names(self) -> int:
         """Drop the rows that renamed files left behind. Returns how many other rows have lost their file."""
         # A name may be a woman's, and corrected. The file is known again by its size, date and report.
-        content = "SELECT path, stamp || json_remove(json, '$.file') FROM results WHERE status != 'error'"
         gone, present = {}, set()
-        for key, text in self.database.execute(content):
-            digest = hashlib.sha256(text.encode()).digest()
+        for key, stamp, line in self.database.execute("SELECT path, stamp, json FROM results WHERE status != 'error'"):
+            digest = hashlib.sha256(json.dumps(json.loads(line) | {"file": stamp}).encode()).digest()
             if os.path.lexists(key):
                 present.add(digest)
             else:
