@@ -10,13 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import dask
 from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
 from distributed.client import ClosedClientError, FutureCancelledError
 
 from cervix_models import __version__
 from cervix_models.batch.results import Request, Result, render
 from cervix_models.errors import CervixError
-from cervix_models.photo import PhotoError, read_file
+from cervix_models.photo import MAX_BYTES, PhotoError, read_file
 from cervix_models.report.types import Reason
 from cervix_models.screening.decisions import refusal
 from cervix_models.screening.screener import Screener
@@ -84,7 +85,9 @@ def screen_on_cluster(
     address: str, source: str | None, screener: Screener, request: Request, paths: Iterable[str]
 ) -> Iterator[Result]:
     """Results in input order. `screener` was loaded from `source`, and the workers' models must equal its."""
-    with _connect(address) as client:
+    # A large photograph makes a large task, and Dask's advice about that is nothing a user can act on.
+    quiet = {"distributed.admin.large-graph-warning-threshold": 2 * MAX_BYTES}
+    with dask.config.set(quiet), _connect(address) as client:
         models = _Models(source, screener.hashes)
         client.register_plugin(models)
 

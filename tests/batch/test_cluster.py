@@ -29,6 +29,7 @@ def cluster():
 def test_a_killed_worker_costs_no_row(cervix, photos, written, processes, other_models, cluster, tmp_path, monkeypatch):
     photos(40)
     Path("in/empty.jpg").touch()
+    Path("in/large.jpg").write_bytes(bytes(11_000_000))
     # Neither the photographs nor the models can be found from the workers' folder.
     (tmp_path / "far").mkdir()
     address = cluster.scheduler_address
@@ -38,7 +39,9 @@ def test_a_killed_worker_costs_no_row(cervix, photos, written, processes, other_
     run = processes.report(*arguments, "--out", "out", "--scheduler", address)
     processes.wait_until(lambda: processes.screened_by(workers[0]) > 8 or run.poll() is not None)
     workers[0].kill()
-    assert "40 read" in run.communicate(timeout=120)[1]
+    said = run.communicate(timeout=120)[1]
+    assert "40 read" in said
+    assert "large graph" not in said
     assert processes.screened_by(run) == 0 < processes.screened_by(workers[1])
     cervix(*arguments, "--out", "local")
     assert written() == written("local")
