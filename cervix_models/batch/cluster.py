@@ -114,7 +114,7 @@ def screen_on_cluster(
                     yield collect(*pending.popleft())
             while pending:
                 yield collect(*pending.popleft())
-        except (FutureCancelledError, ClosedClientError) as error:
+        except (FutureCancelledError, ClosedClientError, OSError) as error:  # the last, if it goes in mid-reply
             raise CervixError(f"Lost the scheduler at {address}. Run the command again once it is back.") from error
         finally:
             with suppress(Exception):  # the scheduler may be gone, and that is the error to show
