@@ -8,23 +8,38 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
+from itertools import cycle, islice, product
 from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.stock import papers_chain, stock_chain
 from cervix_models import Screener
+from cervix_models.photo import read_photo
 from cervix_models.report.html import render
 
+Work = Callable[[Path], object]
 
-def median_ms(work: Callable[[Path], object], paths: list[Path], rounds: int) -> float:
-    work(paths[0])
-    times = []
-    for path in paths * rounds:
-        start = time.perf_counter()
-        work(path)
-        times.append(time.perf_counter() - start)
-    return round(1000 * statistics.median(times), 1)
+SETTLING = 0.25  # seconds, for the threads of the last contender to stop spinning
+
+
+def median_ms(contenders: dict[str, Work], paths: list[Path], rounds: int) -> dict[str, float]:
+    """They take turns, so that a busy spell slows them all. Each turn opens with an untimed call."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _, (name, work) in product(range(rounds), contenders.items()):
+        time.sleep(SETTLING)
+        work(paths[-1])
+        for path in islice(cycle(paths), max(len(paths), 3)):
+            start = time.perf_counter()
+            work(path)
+            times[name].append(time.perf_counter() - start)
+    return {name: round(1000 * statistics.median(each), 1) for name, each in times.items()}
+
+
+def decode(path: Path, spare_blocks: int = 0) -> None:
+    """By default Pillow hands its memory back after each picture, and has to be given it again for the next."""
+    Image.core.set_blocks_max(spare_blocks)
+    Image.open(path).load()
 
 
 def command(*arguments: object) -> None:
@@ -33,19 +48,33 @@ def command(*arguments: object) -> None:
     )
 
 
-def measure(paths: list[Path], screener: Screener, rivals: dict[str, Callable[[Path], object]]) -> dict[str, float]:
+def without_torch(paths: list[Path], screener: Screener) -> dict[str, float]:
     reports = {path: screener(path, acetic=True) for path in paths}
+    against_pillow: dict[str, Work] = {
+        "Pillow, reusing its memory": partial(decode, spare_blocks=8),
+        "Pillow, full decode": decode,
+        "Screener": partial(screener, acetic=True),
+        "Of which decoding": read_photo,
+    }
+    timings = median_ms(against_pillow, paths, 20)
     with tempfile.TemporaryDirectory() as scratch:
-        quick: dict[str, Callable[[Path], object]] = {
-            "Pillow, full decode": lambda path: Image.open(path).load(),
-            "Screener": lambda path: screener(path, acetic=True),
-            "Screener.focus": screener.focus,
+        interfaces: dict[str, Work] = {
             "HTML with maps": lambda path: render(reports[path]),
             "PDF with maps": lambda path: reports[path].save(Path(scratch, "report.pdf")),
+            "cervix report": partial(command, "report"),
         }
-        slow = {**rivals, "cervix report": lambda path: command("report", path)}
-        timings = {name: median_ms(work, paths, 10) for name, work in quick.items()}
-    return timings | {name: median_ms(work, paths, 2) for name, work in slow.items()}
+        return timings | median_ms(interfaces, paths, 2)
+
+
+def against_torch(sizes: dict[str, list[Path]], screener: Screener) -> dict[str, dict[str, float]]:
+    from benchmarks.stock import papers_chain, stock_chain  # last: torch changes how the process keeps its memory
+
+    rivals: dict[str, Work] = {
+        "Screener": partial(screener, acetic=True),
+        "Stock way": stock_chain(),
+        "Papers' networks": papers_chain(),
+    }
+    return {size: median_ms(rivals, paths, 10) for size, paths in sizes.items()}
 
 
 def main() -> None:
@@ -56,9 +85,13 @@ def main() -> None:
     for path in sorted((data / "originals").glob("*.jpg")):
         with Image.open(path) as image:
             sizes.setdefault(f"{image.width * image.height / 1e6:.0f} MP", []).append(path)
-    screener, rivals = Screener.from_pretrained(), {"Stock way": stock_chain(), "Papers' networks": papers_chain()}
-    results = {size: measure(paths, screener, rivals) for size, paths in sizes.items()}
-    print(json.dumps({**results, "cervix --help": median_ms(lambda _: command("--help"), [data], 9)}, indent=1))
+    screener = Screener.from_pretrained()
+    results = {
+        **median_ms({"cervix --help": lambda _: command("--help")}, [data], 3),
+        "Without torch": {size: without_torch(paths, screener) for size, paths in sizes.items()},
+        "Against torch": against_torch(sizes, screener),
+    }
+    print(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":

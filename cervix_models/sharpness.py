@@ -7,23 +7,27 @@ from cervix_models.preprocessing import inner_ellipse
 
 SCALE = 160  # px across the cervix, so that the file's pixel count does not decide
 CUTOFF = 24  # cycles across the cervix that the high-pass box removes
+FINE, COARSE = (24, 44), (6, 12)  # likewise, the bands that `focus_score` compares
 
 _CYCLES = np.hypot(np.fft.fftfreq(2 * SCALE)[:, None], np.fft.rfftfreq(2 * SCALE)) * SCALE
-_FINE, _COARSE = ((low <= _CYCLES) & (high > _CYCLES) for low, high in ((24, 44), (6, 12)))
+_BANDS = [((low <= _CYCLES) & (high > _CYCLES))[:, : 2 * high] for low, high in (FINE, COARSE)]
 _ON_CERVIX = inner_ellipse(SCALE)
 
 
-def _spectrum(pixels: np.ndarray) -> np.ndarray:
+def _spectrum(pixels: np.ndarray, columns: int | None = None) -> np.ndarray:
+    """One axis at a time, to skip the columns that are not wanted."""
     grey = np.asarray(
         Image.fromarray(pixels).convert("L").resize((SCALE, SCALE), Image.Resampling.BILINEAR), np.float32
     )
     # Relative to brightness, or every dark or iodine-stained cervix would score as blurred.
+    grey = grey * 128 / (grey.mean() + 16)
     # Mirroring removes the jump at the edges, which would count as detail.
-    return np.fft.rfft2(np.pad(grey * 128 / (grey.mean() + 16), (0, SCALE), mode="symmetric"))
+    rows = np.fft.rfft(np.hstack([grey, grey[:, ::-1]]))[:, :columns]
+    return np.fft.fft(np.vstack([rows, rows[::-1]]), axis=0)
 
 
 def _magnitude(spectrum: np.ndarray) -> np.ndarray:
-    return np.abs(np.fft.irfft2(spectrum)[:SCALE, :SCALE])
+    return np.abs(np.fft.irfft(np.fft.ifft(spectrum, axis=0)[:SCALE], 2 * SCALE)[:, :SCALE])
 
 
 def fine_detail(pixels: np.ndarray) -> np.ndarray:
@@ -43,6 +47,6 @@ def focus_score(pixels: np.ndarray) -> float:
 
     It ignores the finest detail of all, which is mostly noise and changes whenever a file is saved again.
     """
-    spectrum = _spectrum(pixels)
-    fine, coarse = (_magnitude(spectrum * band)[_ON_CERVIX].mean() for band in (_FINE, _COARSE))
+    spectrum = _spectrum(pixels, 2 * FINE[1])
+    fine, coarse = (_magnitude(spectrum[:, : band.shape[1]] * band)[_ON_CERVIX].mean() for band in _BANDS)
     return float(20 * np.log10(fine + 1e-3) - 10 * np.log10(coarse + 1e-3))

@@ -31,7 +31,7 @@ STAGE_SETTINGS = {
     "segmenter": ("thresholds",),
 }
 CROP_SETTINGS = ("image_size", "crop_margin", "crop_lattice")
-DECIDING_SETTINGS = (*CROP_SETTINGS, "thresholds", "blur_calibration", "cameras", "trusted_findings")
+DECIDING_SETTINGS = (*CROP_SETTINGS, "thresholds", "softness_offset", "blur_calibration", "cameras", "trusted_findings")
 
 Tensors = Mapping[str, np.ndarray]
 

@@ -130,7 +130,7 @@ class CervixModel(PreTrainedModel):
         return Intake(features, numbers, [[cause.code for cause in admit(each, configs)[1]] for each in numbers])
 
     def _detector(self, settings: Mapping[str, Any]) -> Detector:
-        used = {name: settings[name] for name in ("image_size", "crop_margin", "blur_calibration")}
+        used = {name: settings[name] for name in ("image_size", "crop_margin", "softness_offset", "blur_calibration")}
         return _open_detector(self.get_buffer("detector.graph").cpu().numpy().tobytes(), json.dumps(used))
 
     def answer(self, logits: Tensor, numbers: Mapping[str, Tensor], reasons: list[list[str]], loss: Any = None) -> Any:

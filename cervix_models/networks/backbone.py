@@ -4,7 +4,7 @@ It is spelled out here so that stored weights keep their names whatever transfor
 can skip the backward pass through the frozen blocks.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +14,7 @@ from torch.nn import functional
 WIDTH = 384
 DEPTH = 12
 FROZEN = 8
+STEM = 2  # blocks that one core gets through while another judges the focus
 EARLY = 4  # after this block, tokens still describe the camera more than the cervix
 ATTENTION_HEADS = 6
 HEAD_SCALE = (WIDTH / ATTENTION_HEADS) ** -0.5
@@ -39,19 +40,23 @@ def standardise(pixels: Tensor) -> Tensor:
     return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02)
 
 
+def attend(qkv: Tensor) -> Tensor:
+    """Written out: on a processor, torch's fused kernel trains three times slower at this few tokens."""
+    query, key, value = qkv.unflatten(2, (3, ATTENTION_HEADS, -1)).permute(2, 0, 3, 1, 4)
+    return ((query * HEAD_SCALE @ key.transpose(2, 3)).softmax(3) @ value).transpose(1, 2).flatten(2)
+
+
 class Block(nn.Module):
     def __init__(self) -> None:
         super().__init__()
+        self.attend: Callable[[Tensor], Tensor] = attend
         self.norm1, self.norm2 = nn.LayerNorm(WIDTH, 1e-6), nn.LayerNorm(WIDTH, 1e-6)
         self.qkv, self.project = nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
         self.expand, self.contract = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
         self.scale1, self.scale2 = nn.Parameter(torch.ones(WIDTH)), nn.Parameter(torch.ones(WIDTH))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, ATTENTION_HEADS, -1)).permute(2, 0, 3, 1, 4)
-        # Written out: on a processor, the fused kernel trains three times slower at this few tokens.
-        attended = ((query * HEAD_SCALE @ key.transpose(2, 3)).softmax(3) @ value).transpose(1, 2).flatten(2)
-        tokens = tokens + self.scale1 * self.project(attended)
+        tokens = tokens + self.scale1 * self.project(self.attend(self.qkv(self.norm1(tokens))))
         return tokens + self.scale2 * self.contract(functional.gelu(self.expand(self.norm2(tokens))))
 
 
@@ -74,14 +79,21 @@ class Backbone(nn.Module):
         )
         return functional.conv2d(functional.pad(values, [1] * 4, "replicate"), kernel, self.patches.bias, PATCH)
 
-    def forward(self, pixels: Tensor) -> Features:
+    @torch.no_grad()
+    def stem(self, pixels: Tensor) -> Tensor:
+        grid = self.embed(standardise(pixels))
+        grid = grid + functional.interpolate(self.positions, grid.shape[2:], mode="bicubic")
+        tokens = torch.cat([self.class_token.expand(len(grid), -1, -1), grid.flatten(2).transpose(1, 2)], 1)
+        return self.frozen[:STEM](tokens)
+
+    def trunk(self, stem: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         with torch.no_grad():
-            grid = self.embed(standardise(pixels))
-            grid = grid + functional.interpolate(self.positions, grid.shape[2:], mode="bicubic")
-            tokens = torch.cat([self.class_token.expand(len(grid), -1, -1), grid.flatten(2).transpose(1, 2)], 1)
-            early = self.frozen[:EARLY](tokens)
+            early = self.frozen[STEM:EARLY](stem)
             middle = self.frozen[EARLY:](early)
-        return Features(pixels, early, middle, self.tuned(middle))
+        return early, middle, self.tuned(middle)
+
+    def forward(self, pixels: Tensor) -> Features:
+        return Features(pixels, *self.trunk(self.stem(pixels)))
 
 
 def rename_base(base: dict[str, Tensor]) -> dict[str, Tensor]:

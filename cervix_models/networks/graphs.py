@@ -5,7 +5,9 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,18 +16,17 @@ from cervix_models.errors import CervixError
 from cervix_models.files import atomic_write
 from cervix_models.networks.backbone import PATCH, WIDTH, Backbone, Features
 from cervix_models.networks.parts import load_backbone, load_head
-from cervix_models.networks.quantising import balance, quantise
+from cervix_models.networks.quantising import balance, fuse, quantise
 from cervix_models.networks.tracing import trace
 from cervix_models.store import ModelFolder
 
+TOKENS = Features._fields[1:]
 
-class _Tokens(nn.Module):
-    def __init__(self, backbone: nn.Module) -> None:
+
+class _Stretch(nn.Module):
+    def __init__(self, backbone: Backbone, run: Callable[[Tensor], Any]) -> None:
         super().__init__()
-        self.backbone = backbone
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        return self.backbone(pixels)[1:]
+        self.backbone, self.forward = backbone, run  # the tracer finds the weights through the attribute
 
 
 class _Numbers(nn.Module):
@@ -42,18 +43,26 @@ def _blank_features(size: int) -> Features:
     return Features(torch.zeros(1, size, size, 3, dtype=torch.uint8), *tokens)
 
 
-def _trace_backbone(backbone: Backbone, size: int) -> bytes:
-    return trace(_Tokens(backbone), {"pixels": _blank_features(size).pixels}, Features._fields[1:])
-
-
 def backbone_graph(folder: ModelFolder) -> bytes:
-    return _trace_backbone(load_backbone(folder), folder.config["image_size"])
+    backbone, blank = load_backbone(folder), _blank_features(folder.config["image_size"])
+    return trace(_Stretch(backbone, lambda pixels: backbone(pixels)[1:]), {"pixels": blank.pixels}, TOKENS)
 
 
-def int8_graph(folder: ModelFolder) -> bytes:
-    backbone, size = load_backbone(folder), folder.config["image_size"]
-    balance(backbone, size)
-    return quantise(_trace_backbone(backbone, size))
+def stem_graph(folder: ModelFolder) -> bytes:
+    backbone, blank = _ready_for_int8(folder), _blank_features(folder.config["image_size"])
+    return quantise(trace(_Stretch(backbone, backbone.stem), {"pixels": blank.pixels}, ["stem"]))
+
+
+def trunk_graph(folder: ModelFolder) -> bytes:
+    backbone, blank = _ready_for_int8(folder), _blank_features(folder.config["image_size"])
+    return quantise(trace(_Stretch(backbone, backbone.trunk), {"stem": blank.early}, TOKENS))
+
+
+def _ready_for_int8(folder: ModelFolder) -> Backbone:
+    backbone = load_backbone(folder)
+    balance(backbone)
+    fuse(backbone)
+    return backbone
 
 
 def head_graph(folder: ModelFolder) -> bytes:
@@ -64,7 +73,7 @@ def head_graph(folder: ModelFolder) -> bytes:
 def main() -> None:
     try:
         for part, folder, stage, target in json.load(sys.stdin):
-            build = {"backbone": backbone_graph, "int8": int8_graph, "head": head_graph}[part]
+            build = {"backbone": backbone_graph, "stem": stem_graph, "trunk": trunk_graph, "head": head_graph}[part]
             graph = build(ModelFolder(Path(folder), stage))
             with atomic_write(target) as partial:
                 partial.write_bytes(graph)

@@ -12,7 +12,7 @@ from cervix_models.store import bundled_models
 
 PROJECT_FILES = ("app.py", "requirements.txt", "LICENSE")
 ENTRY_MODULES = ("cervix_models.cli.app", "cervix_models.networks.graphs", "cervix_models.models")
-ASSETS = ("*/templates/*.html", "*/templates/*.css", "*/static/*.css", "*/static/*.js")
+ASSETS = ("*/templates/*.html", "*/templates/*.css", "*/static/*.css", "*/static/*.js", "networks/*.safetensors")
 
 
 def write_space(target: Path, namespace: str) -> None:

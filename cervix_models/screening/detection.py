@@ -1,19 +1,19 @@
 """Find the cervix in the whole frame, then judge its focus on a crop of fixed size."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from cervix_models.photo import Photo
 from cervix_models.preprocessing import WHOLE_FRAME, Box, crop_for
+from cervix_models.screening.decisions import locate
 from cervix_models.screening.lighting import measure_lighting
-from cervix_models.screening.sessions import Graph
+from cervix_models.screening.sessions import Graph, beside
 from cervix_models.screening.stages import Numbers, Stage
 from cervix_models.sharpness import focus_score
 
 FAINTEST = 0.02  # below this the detector has found nothing, and the gate is shown the whole frame
-SHAKEN, SOFT = 1.2, -10.5  # the logit and the focus score that count alike, chosen on validation rows
 
 
 class Detector:
@@ -25,7 +25,8 @@ class Detector:
     def __call__(self, photo: Photo, box: Box | None = None) -> Numbers:
         box, confidence = self.find(photo) if box is None else (box, 1.0)
         slope, offset = self.config["blur_calibration"]
-        blur = 1 / (1 + np.exp(-(slope * self.blur_evidence(photo, box) + offset)))
+        evidence = blur_evidence(np.array(self.blur_signs(photo, box)), self.config["softness_offset"])
+        blur = 1 / (1 + np.exp(-(slope * evidence + offset)))
         return {"box": box, "confidence": confidence, "blur_probability": float(blur)}
 
     def find(self, photo: Photo) -> tuple[Box, float]:
@@ -39,18 +40,23 @@ class Detector:
         x0, y0, x1, y1 = np.average(boxes, 0, votes).clip(0, 1).tolist()
         return (x0, y0, x1, y1), min(float(scores[best]), 1.0)
 
-    def blur_evidence(self, photo: Photo, box: Box) -> float:
-        """The larger, smoothly, of two signs: the network knows shake, and the focus score is surer of softness."""
+    def blur_signs(self, photo: Photo, box: Box) -> tuple[float, float]:
+        """The network's logit, which knows shake, and the focus score's softness, which is surer of a soft lens."""
         pixels = self._crop(photo, box)
         scores = self._anchors(pixels)[:, 4:]
         clear, blurry = scores.sum(1) ** 2 @ scores + 1e-20
-        return float(np.logaddexp(np.log(blurry / clear) - SHAKEN, 2 * (SOFT - focus_score(pixels))))
+        return float(np.log(blurry / clear)), -2 * focus_score(pixels)
 
     def _crop(self, photo: Photo, box: Box) -> np.ndarray:
         return crop_for(photo.image, box, self.config)
 
     def _anchors(self, pixels: np.ndarray) -> np.ndarray:
         return self.graph(pixels=pixels[None])["anchors"][0].astype(float)
+
+
+def blur_evidence(signs: np.ndarray, softness_offset: float) -> np.ndarray:
+    """The larger, smoothly, of the two signs, once the offset has made them count alike."""
+    return np.logaddexp(signs[..., 0], signs[..., 1] + softness_offset)
 
 
 def overlap(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -68,3 +74,12 @@ def inspect(detector: Stage, photo: Photo, box: Box | None) -> Numbers:
     x0, y0, x1, y1 = map(float, numbers["box"])
     pixels = ((x1 - x0) * photo.size[0] * (y1 - y0) * photo.size[1]) ** 0.5
     return numbers | measure_lighting(photo.image, (x0, y0, x1, y1)) | {"cervix_pixels": pixels}
+
+
+def start_inspecting(detector: Stage, photo: Photo, box: Box | None) -> tuple[Box, Callable[[], Numbers]]:
+    """The box, which is all that the other stages wait for, and a way to collect `inspect`'s numbers later."""
+    if box is None and isinstance(detector, Detector):
+        found, confidence = detector.find(photo)
+        return found, beside(lambda: inspect(detector, photo, found) | {"confidence": confidence})
+    numbers = inspect(detector, photo, box)
+    return locate(numbers).box, lambda: numbers

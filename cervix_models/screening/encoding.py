@@ -12,11 +12,13 @@ from cervix_models.store import ModelFolder
 
 class EncoderPass:
     def __init__(self, encoder: ModelFolder, heads: list[ModelFolder]) -> None:
-        part: Part = "backbone" if gpu_providers() else "int8"  # a GPU would hand 8-bit products back to the processor
-        ensure_graphs([(part, encoder), *(("head", head) for head in heads)])
+        # A GPU would hand 8-bit products back to the processor.
+        parts: list[Part] = ["backbone"] if gpu_providers() else ["stem", "trunk"]
+        ensure_graphs([*((part, encoder) for part in parts), *(("head", head) for head in heads)])
         self.config = encoder.config
-        self.backbone = Graph(graph_path(part, encoder))
-        self.heads = [Graph(graph_path("head", head), parallel=False) for head in heads]
+        self.backbone = [Graph(graph_path(part, encoder), parallel=part != "stem") for part in parts]
+        # The other heads finish before a second thread has woken.
+        self.heads = [Graph(graph_path("head", head), parallel=head.stage == "segmenter") for head in heads]
 
     def __call__(self, photo: Photo, box: Box) -> Numbers:
         return self.read(self.crop(photo, box))
@@ -26,7 +28,10 @@ class EncoderPass:
 
     def features(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         """The fields of `Features`, as a batch of one."""
-        return {"pixels": pixels[None], **self.backbone(pixels=pixels[None])}
+        tokens = given = {"pixels": pixels[None]}
+        for graph in self.backbone:
+            tokens = graph(**tokens)
+        return given | tokens
 
     def read(self, pixels: np.ndarray) -> Numbers:
         features = self.features(pixels)

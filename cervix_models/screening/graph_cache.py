@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from cervix_models.errors import CervixError
 from cervix_models.store import ModelFolder
 
-Part = Literal["backbone", "int8", "head"]  # int8 is the backbone too
+Part = Literal["backbone", "stem", "trunk", "head"]  # stem and trunk are the backbone in 8 bits
 
 _DEFINITIONS = ("backbone", "heads", "probes", "parts", "graphs", "quantising", "tracing")
 
@@ -28,7 +28,8 @@ def cache_folder() -> Path:
 @cache
 def _definitions_hash() -> str:
     networks = Path(__file__).parents[1] / "networks"
-    return hashlib.sha256(b"".join((networks / f"{name}.py").read_bytes() for name in _DEFINITIONS)).hexdigest()[:8]
+    files = [*(networks / f"{name}.py" for name in _DEFINITIONS), networks / "ranges.safetensors"]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:8]
 
 
 def graph_path(part: Part, folder: ModelFolder) -> Path:

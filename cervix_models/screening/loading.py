@@ -59,6 +59,8 @@ def find_folder(source: Source, stage: str, hub: Mapping[str, Any] | None = None
 def open_detector(folder: ModelFolder) -> Detector:
     if "detector.graph" not in folder.tensors:
         raise ModelError(folder.path, "model.safetensors holds no detector")
+    if "softness_offset" not in folder.config:
+        raise ModelError(folder.path, "its config.json lacks softness_offset")
     if len(folder.config["blur_calibration"]) != 2:
         raise ModelError(folder.path, "its blur_calibration is not a slope and an offset")
     return Detector(folder.tensors["detector.graph"].tobytes(), folder.config)

@@ -9,8 +9,8 @@ from cervix_models.errors import CervixError
 from cervix_models.photo import Photo, PhotoError, PhotoSource, read_photo
 from cervix_models.preprocessing import Box
 from cervix_models.report.types import Cervix, Quality, Reason, Report
-from cervix_models.screening.decisions import decide, locate, quality_faults, rate_quality, refusal
-from cervix_models.screening.detection import inspect
+from cervix_models.screening.decisions import admit, decide, locate, quality_faults, rate_quality, refusal
+from cervix_models.screening.detection import start_inspecting
 from cervix_models.screening.sessions import map_on_cores
 from cervix_models.screening.shots import combine
 from cervix_models.screening.stages import FOLDERS, Configs, Numbers, Stage
@@ -18,9 +18,9 @@ from cervix_models.screening.stages import FOLDERS, Configs, Numbers, Stage
 
 @dataclass(frozen=True)
 class Focus:
-    """The detector's verdict alone. It does not say that the picture shows a cervix."""
+    """What guides a camera. `cervix` is `None` where a report would say that the picture shows none."""
 
-    cervix: Cervix
+    cervix: Cervix | None
     quality: Quality
     faults: list[Reason]
 
@@ -97,18 +97,18 @@ class Screener:
             return replace(report, reasons=[*report.reasons, unreadable])
 
     def focus(self, source: PhotoSource) -> Focus:
-        """Box, blur and lighting only, quickly enough to guide a camera. Raises `PhotoError`."""
-        numbers = inspect(self.stages["detector"], read_photo(source), None)
-        faults = quality_faults(numbers, self.configs["detector"]["thresholds"])
-        return Focus(locate(numbers), rate_quality(numbers), faults)
+        """Box, blur and lighting only, to guide a camera. Raises `PhotoError`."""
+        numbers = self.measure(read_photo(source))  # the detector alone boxes anything, so the gate must run too
+        cervix = None if admit(numbers, self.configs)[0] == "not_cervix" else locate(numbers)
+        return Focus(cervix, rate_quality(numbers), quality_faults(numbers, self.configs["detector"]["thresholds"]))
 
     def measure(self, photo: Photo, box: Box | None = None) -> Numbers:
         """Every stage's numbers before any decision, even for a photograph that would be refused."""
         if box is not None and not (0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
             raise CervixError("A box is (x0, y0, x1, y1) as fractions of the photograph, with x0 < x1 and y0 < y1.")
-        numbers = inspect(self.stages["detector"], photo, box)
-        box = locate(numbers).box
+        box, inspected = start_inspecting(self.stages["detector"], photo, box)
+        numbers: Numbers = {}
         # Heads that share an encoder are one callable under several names, so it runs once.
         for stage in {id(stage): stage for name, stage in self.stages.items() if name != "detector"}.values():
             numbers |= stage(photo, box)
-        return numbers
+        return inspected() | numbers

@@ -43,6 +43,23 @@ def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
             yield pending.popleft().result()
 
 
+def beside(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Start `work` on another core, if this thread has one to spare. What is returned waits for the result."""
+    if getattr(_worker, "threads", core_count()) == 1:
+        return work
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        one_core_each()
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run).start()  # an executor would refuse work once the main thread has ended
+    return future.result
+
+
 def gpu_providers() -> list[str]:
     return [name for name in onnxruntime.get_available_providers() if name == "CUDAExecutionProvider"]
 

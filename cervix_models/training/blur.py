@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image
 
 from cervix_models.photo import Photo
-from cervix_models.preprocessing import Box
+from cervix_models.preprocessing import Box, crop
+from cervix_models.sharpness import fft_score
 from cervix_models.training.augment import Rng, log_uniform, resense
 
 # Fourier scores between the two mix smooth, sharp cervices with soft ones, so they teach neither class.
@@ -17,6 +18,11 @@ CLEAR_ABOVE = -4.0
 SPREAD = (0.01, 0.03)
 
 Kernel = Callable[[float, Rng], np.ndarray]
+
+
+def label_score(image: Image.Image, box: Box) -> float:
+    """The Fourier score, on the crop that its two limits were set for."""
+    return fft_score(crop(image, box, 224, 0.04))
 
 
 def _grid(spread: float) -> np.ndarray:

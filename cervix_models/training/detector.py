@@ -8,18 +8,17 @@ import torch
 from scipy.special import expit
 
 from cervix_models.calibration import fit_platt
-from cervix_models.preprocessing import crop
-from cervix_models.screening.detection import Detector
-from cervix_models.sharpness import fft_score
-from cervix_models.training.blur import BLURRY_BELOW, TRAINING_KERNELS, blurred_photo
+from cervix_models.screening.detection import Detector, blur_evidence
+from cervix_models.training.blur import BLURRY_BELOW, TRAINING_KERNELS, blurred_photo, label_score
 from cervix_models.training.data import photographs
 from cervix_models.training.detector_samples import DetectorSamples
 from cervix_models.training.loop import Run, best_device, optimise
 from cervix_models.training.workbench import Workbench
 from cervix_models.training.yolo import build_yolo, export_yolo
 
-SIZE, MARGIN = 224, 0.04
+SIZE, MARGIN = 128, 0.04  # neither 160 nor 224 px finds the cervix or judges its focus better
 ACCEPTED = 0.9
+UNSHAKEN, UNSOFT = 0.95, 0.92  # the quantiles at which the two signs of blur count alike
 # Beyond all but a few usable training photographs; no source has labels for these faults.
 FIXED_LIMITS = {"glare": 0.25, "darkest": 0.2, "palest": 0.88, "fewest_pixels": 80}
 BATCH = 24
@@ -30,23 +29,33 @@ def train_detector(bench: Workbench, run: Run) -> None:
     rows = bench.rows[(bench.rows.split == "train") & bench.rows.cervix_x0.notna()]
     graph = export_yolo(_fit_yolo(DetectorSamples(rows, SIZE, MARGIN), run), SIZE)
     settings: dict[str, Any] = {"image_size": SIZE, "crop_margin": MARGIN}
-    calibration, limit = _calibrate_blur(Detector(graph, settings), bench.validation, np.random.default_rng(run.seed))
-    settings |= {"blur_calibration": calibration, "thresholds": {"blur": limit, **FIXED_LIMITS}}
+    settings |= _calibrate_blur(Detector(graph, settings), bench.validation, np.random.default_rng(run.seed))
     bench.write("detector", settings, {"detector.graph": np.frombuffer(graph, np.uint8)})
 
 
-def _calibrate_blur(detector: Detector, rows: pd.DataFrame, rng: np.random.Generator) -> tuple[list[float], float]:
+def _calibrate_blur(detector: Detector, rows: pd.DataFrame, rng: np.random.Generator) -> dict[str, Any]:
     """Calibrate on photographs and their blurred copies; then let each source's photographs nearly all pass."""
     real, copies, soft = [], [], []
     for photo in photographs(rows, "calibrating"):
         box = detector.find(photo)[0]
-        real.append(detector.blur_evidence(photo, box))
-        copies.append(detector.blur_evidence(blurred_photo(photo, box, rng, TRAINING_KERNELS), box))
-        soft.append(fft_score(crop(photo.image, box, SIZE, MARGIN)) < BLURRY_BELOW)
-    slope, offset = fit_platt(np.array(real + copies), np.array(soft + [True] * len(copies)))
-    strictest = pd.Series(real).groupby(rows.source.to_numpy()).quantile(ACCEPTED).max()
+        real.append(detector.blur_signs(photo, box))
+        copies.append(detector.blur_signs(blurred_photo(photo, box, rng, TRAINING_KERNELS), box))
+        soft.append(label_score(photo.image, box) < BLURRY_BELOW)
+
+    def passing(share: float, values: np.ndarray) -> float:
+        return float(pd.Series(values[: len(rows)]).groupby(rows.source.to_numpy()).quantile(share).max())
+
+    signs = np.array(real + copies)
+    softness_offset = passing(UNSHAKEN, signs[:, 0]) - passing(UNSOFT, signs[:, 1])
+    evidence = blur_evidence(signs, softness_offset)
+    slope, offset = fit_platt(evidence, np.array(soft + [True] * len(copies)))
     # The floor is for data in which nothing is blurred, where a tenth would still be turned away.
-    return [slope, offset], max(float(expit(slope * strictest + offset)), 0.3)
+    limit = max(float(expit(slope * passing(ACCEPTED, evidence) + offset)), 0.3)
+    return {
+        "softness_offset": softness_offset,
+        "blur_calibration": [slope, offset],
+        "thresholds": {"blur": limit, **FIXED_LIMITS},
+    }
 
 
 def _fit_yolo(samples: DetectorSamples, run: Run) -> Any:

@@ -5,10 +5,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cervix_models.preprocessing import crop
-from cervix_models.sharpness import fft_score
 from cervix_models.training.augment import Rng, blur_surroundings, log_uniform, recolour, resense
-from cervix_models.training.blur import BLURRY_BELOW, CLEAR_ABOVE, TRAINING_KERNELS, blur
+from cervix_models.training.blur import BLURRY_BELOW, CLEAR_ABOVE, TRAINING_KERNELS, blur, label_score
 from cervix_models.training.data import boxes, photographs
 
 Sample = tuple[np.ndarray, np.ndarray, bool]  # pixels, box as fractions, blurry
@@ -22,7 +20,7 @@ class DetectorSamples:
         self.boxes = boxes(rows, "cervix").clip(0, 1)
         self.images = [photo.image for photo in photographs(rows)]
         pairs = list(zip(self.images, self.boxes, strict=True))
-        self.scores = np.array([fft_score(crop(image, tuple(box), size, margin)) for image, box in pairs])
+        self.scores = np.array([label_score(image, tuple(box)) for image, box in pairs])
         widths = np.array([np.sqrt(np.prod((box[2:] - box[:2]) * image.size)) for image, box in pairs])
         # Small sources are drawn more often than their share, or one camera would be all that is learnt.
         weight = rows.groupby("source").source.transform("size").to_numpy() ** -0.4
@@ -40,12 +38,12 @@ class DetectorSamples:
             width = self.size * np.sqrt(np.prod(box[2:] - box[:2]))
             pixels, blurry = blur(pixels, width, rng, TRAINING_KERNELS), True
         elif not blurry and rng.random() < 0.15:
-            pixels = blur_surroundings(pixels, box, log_uniform(rng, 2, 6))
+            pixels = blur_surroundings(pixels, box, self.size * log_uniform(rng, 0.009, 0.027))
         pixels = recolour(pixels, rng, 1.2)
         if rng.random() < 0.08:  # as through a green filter
             pixels = (pixels * np.array([rng.uniform(0.4, 0.8), 1, rng.uniform(0.6, 1)])).astype(np.uint8)
         # A small cervix is enlarged with its noise and JPEG blocks, which must not pass for detail.
-        side = int(rng.integers(130, self.size)) if close and rng.random() < 0.4 else self.size
+        side = int(rng.integers(FEWEST_PIXELS, self.size)) if close and rng.random() < 0.4 else self.size
         pixels = resense(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA), rng)
         pixels = cv2.resize(pixels, (self.size, self.size))
         if rng.random() < 0.5:

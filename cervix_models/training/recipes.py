@@ -25,9 +25,9 @@ from cervix_models.training.requirements import check_requirements
 from cervix_models.training.tuning import LEARNING, STEADYING, trainable_rows, tune
 from cervix_models.training.workbench import Workbench
 
-# 14 patches across: 16 would take a third longer.
+# 14 patches across: 16 would take a third longer, and fewer read worse.
 SIZE, MARGIN = 196, 0.04
-STEPS = {"detector": 1600, "encoder": 1500, "type": 200, "via": 200, "segmenter": 200}
+STEPS = {"detector": 4000, "encoder": 1500, "type": 200, "via": 200, "segmenter": 200}
 LEARNING_SHARE = 0.6  # of the encoder's steps; the rest steady it
 HEAD_STAGES = {"type": "cervix_type", "via": "via", "segmenter": "segmenter"}
 CALIBRATIONS: dict[str, Any] = {"cervix_type": calibrate_type, "via": calibrate_via, "segmenter": calibrate_masks}

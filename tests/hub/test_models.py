@@ -43,10 +43,13 @@ def check_device(said, report, size):
 
 
 def check_cervix_type(said, report, size):
-    assert said[0]["label"] == (f"type_{report.cervix_type.label}" if report.cervix_type else "not_assessed")
     if report.cervix_type:
         scores = {each["label"]: each["score"] for each in said}
         assert [scores[f"type_{n}"] for n in (1, 2, 3)] == pytest.approx(report.cervix_type.probabilities, abs=0.05)
+        # The app runs in 8 bits, so a near tie can fall either way.
+        assert scores[f"type_{report.cervix_type.label}"] == pytest.approx(said[0]["score"], abs=INT8_ERROR)
+    else:
+        assert said[0]["label"] == "not_assessed"
 
 
 def check_via(said, report, size):

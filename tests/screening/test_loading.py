@@ -46,6 +46,12 @@ def test_missing_or_damaged_weights_stop_the_start_with_the_fix(models, damage, 
         Screener.from_pretrained(models)
 
 
+def test_a_detector_must_say_how_its_signs_of_blur_are_weighed(models):
+    rewrite(models / "blur-detector", "detector", lambda folder: folder.config.pop("softness_offset"))
+    with pytest.raises(CervixError, match="lacks softness_offset"):
+        Screener.from_pretrained(models)
+
+
 def test_a_later_format_asks_for_an_upgrade(models):
     rewrite(models / "via", "via", lambda folder: folder.config.update(format_version=2))
     with pytest.raises(CervixError, match="Upgrade"):

@@ -2,17 +2,20 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageDraw, ImageFilter
+from safetensors.torch import load_file
 from torch.nn import functional
 from transformers import Dinov2Model
 
 from cervix_models import Screener
 from cervix_models.networks.backbone import Backbone, Features, standardise
 from cervix_models.networks.parts import BASE, BASE_REVISION, base_state, load_backbone, load_head
-from cervix_models.networks.quantising import balance
+from cervix_models.networks.quantising import RANGES, balance, fuse
 from cervix_models.photo import read_photo
+from cervix_models.screening.detection import inspect
 from cervix_models.screening.stages import FOLDERS
 from cervix_models.sheets import read_labels
 from cervix_models.store import ModelFolder, bundled_models
+from cervix_models.training.ranges import measure_ranges
 from tests.support import drawing
 
 
@@ -50,12 +53,30 @@ def test_the_onnx_graphs_give_the_torch_modules_numbers(screener):
 
 
 @torch.no_grad()
-def test_balancing_for_int8_leaves_the_encoder_as_it_was():
+def test_preparing_for_int8_leaves_the_encoder_as_it_was_but_for_rounding(monkeypatch):
+    monkeypatch.setattr("cervix_models.networks.quantising._rounded", lambda weight: weight)
     backbone = load_backbone(ModelFolder(bundled_models() / "encoder", "encoder"))
     pixels = torch.tensor(np.asarray(drawing((196, 196)))[None])
     before = backbone(pixels)
-    balance(backbone, 196)
+    balance(backbone)
+    fuse(backbone)
     torch.testing.assert_close(backbone(pixels), before, atol=5e-3, rtol=1e-3)
+
+
+def test_judging_focus_beside_the_encoder_changes_no_number(screener, monkeypatch):
+    monkeypatch.setattr("cervix_models.screening.sessions.core_count", lambda: 2)
+    photo = read_photo(drawing())
+    numbers, in_turn = screener.measure(photo), inspect(screener.stages["detector"], photo, None)
+    assert in_turn["confidence"] < 1
+    for name, value in (in_turn | screener.stages["encoder"](photo, in_turn["box"])).items():
+        np.testing.assert_allclose(numbers[name], value, atol=1e-4, err_msg=name)
+
+
+def test_a_fault_beside_the_encoder_reaches_the_caller(screener, monkeypatch):
+    monkeypatch.setattr("cervix_models.screening.sessions.core_count", lambda: 2)
+    monkeypatch.setattr("cervix_models.screening.detection.measure_lighting", lambda image, box: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        screener(drawing())
 
 
 def test_a_processor_without_vnni_gets_the_same_numbers(screener, monkeypatch):
@@ -77,6 +98,7 @@ def test_drawn_and_blank_pictures_are_refused(screener):
         noise,
     ]
     assert [report.status for report in screener(pictures)] == ["not_cervix"] * 5
+    assert [screener.focus(picture).cervix for picture in pictures] == [None] * 5
 
 
 def test_phone_originals_get_a_full_report(screener, data):
@@ -103,3 +125,12 @@ def test_blur_is_judged_on_the_cervix_at_a_fixed_scale(screener, colposcope_view
         enlarged = [picture.resize((3200, 2400)) for picture in (image, blurred)]
         statuses = [report.status for report in screener([sharp_within, blurred, *enlarged])]
         assert statuses == ["ok", "retake", "ok", "retake"]
+
+
+def test_the_stored_ranges_are_this_encoders():
+    backbone = load_backbone(ModelFolder(bundled_models() / "encoder", "encoder"))
+    measured, stored = measure_ranges(backbone, np.asarray(drawing((196, 196)))[None]), load_file(RANGES)
+    assert measured.keys() == stored.keys()
+    for name, (mean, least, most) in measured.items():
+        assert (least <= most).all()
+        assert ((stored[name][1] <= mean) & (mean <= stored[name][2])).float().mean() > 0.9, name

@@ -88,7 +88,7 @@ def test_a_twin_is_nearly_the_same_view_with_the_same_labels(tmp_path):
 
 
 def test_boxes_follow_the_pixels_through_augmentation(tmp_path, monkeypatch):
-    monkeypatch.setattr("cervix_models.training.detector_samples.fft_score", lambda pixels: 5.0)
+    monkeypatch.setattr("cervix_models.training.detector_samples.label_score", lambda image, box: 5.0)
     box = (0.15, 0.3, 0.55, 0.8)
     edges = {f"cervix_{name}": [edge] for name, edge in zip(("x0", "y0", "x1", "y1"), box, strict=True)}
     samples = DetectorSamples(cervix_rows(data_folder(tmp_path, [marked(box)[0]], **edges)), 224, 0.04)

@@ -197,6 +197,15 @@ def test_the_live_guide_outlasts_grey_frames_and_offers_no_old_one(page, app):
     expect(page.locator(".cx-use")).to_be_enabled()
 
 
+def test_the_live_guide_does_not_praise_a_frame_without_a_cervix(page):
+    focus = {"cervix": None, "quality": {"blur_probability": 0.01, "glare_fraction": 0}, "faults": []}
+    page.route("**/screen/focus", lambda route: route.fulfill(json=focus))
+    open_tab(page, "Live camera", "camera")
+    page.get_by_role("button", name="Start the camera").click()
+    expect(page.locator(".cx-advice")).to_have_text("Point the camera at the cervix.")
+    expect(page.locator(".cx-box")).to_be_hidden()
+
+
 @pytest.fixture
 def real_app(data, tmp_path):
     with served(tmp_path) as running:

@@ -5,7 +5,6 @@ import { ask, fromBase64, isShown, pause, Question, Result } from "./common.js";
 const GUIDE_SIDE = 640;
 const SHORTEST_FRAME_MS = 66;
 const RECENT_SECONDS = 5;
-const FOUND = 0.25; // the detector's confidence from which its box is drawn
 const AIM = "Point the camera at the cervix.";
 const REAR_CAMERA = { video: { facingMode: "environment", width: { ideal: 1920 }, height: { ideal: 1440 } } };
 
@@ -29,7 +28,7 @@ class Recent {
   #bySecond = new Map();
 
   add(frame, { cervix, quality, faults }) {
-    const rank = 4 * (cervix.confidence >= FOUND) + 2 * !faults.length - quality.blur_probability;
+    const rank = 4 * Boolean(cervix) + 2 * !faults.length - quality.blur_probability;
     const now = Math.floor(performance.now() / 1000);
     if (rank >= (this.#bySecond.get(now)?.rank ?? -Infinity)) this.#bySecond.set(now, { frame, rank });
   }
@@ -69,13 +68,13 @@ export function start(tab) {
   }
 
   function show({ cervix, quality, faults }) {
-    const [x0, y0, x1, y1] = cervix.box;
-    box.hidden = cervix.confidence < FOUND;
+    const [x0, y0, x1, y1] = cervix?.box ?? [0, 0, 1, 1];
+    box.hidden = !cervix;
     box.style.inset = [y0, 1 - x1, 1 - y1, x0].map((share) => `${100 * share}%`).join(" ");
     box.classList.toggle("cx-faulty", faults.length > 0);
     gauge("sharpness", 1 - quality.blur_probability);
     gauge("glare", quality.glare_fraction);
-    advise(box.hidden ? AIM : (faults[0]?.message ?? "Sharp and well lit."));
+    advise(cervix ? (faults[0]?.message ?? "Sharp and well lit.") : `${AIM} ${faults[0]?.message ?? ""}`.trim());
   }
 
   function advise(advice) {
