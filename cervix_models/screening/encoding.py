@@ -5,7 +5,7 @@ import numpy as np
 from cervix_models.photo import Photo
 from cervix_models.preprocessing import Box, crop_for
 from cervix_models.screening.graph_cache import Part, ensure_graphs, graph_path
-from cervix_models.screening.sessions import Graph, gpu_providers
+from cervix_models.screening.sessions import Graph, beside, gpu_providers
 from cervix_models.screening.stages import Numbers
 from cervix_models.store import ModelFolder
 
@@ -17,8 +17,7 @@ class EncoderPass:
         ensure_graphs([*((part, encoder) for part in parts), *(("head", head) for head in heads)])
         self.config = encoder.config
         self.backbone = [Graph(graph_path(part, encoder), parallel=part != "stem") for part in parts]
-        # The other heads finish before a second thread has woken.
-        self.heads = [Graph(graph_path("head", head), parallel=head.stage == "segmenter") for head in heads]
+        self.heads = [Graph(graph_path("head", head), parallel=False) for head in heads]
 
     def __call__(self, photo: Photo, box: Box) -> Numbers:
         return self.read(self.crop(photo, box))
@@ -35,4 +34,7 @@ class EncoderPass:
 
     def read(self, pixels: np.ndarray) -> Numbers:
         features = self.features(pixels)
-        return {name: value[0] for head in self.heads for name, value in head(**features).items()}
+        *others, last = self.heads
+        slowest = beside(lambda: last(**features))  # the segmenter, which takes as long as the rest together
+        outputs = [*(head(**features) for head in others), slowest()]
+        return {name: value[0] for output in outputs for name, value in output.items()}
