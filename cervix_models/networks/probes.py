@@ -34,7 +34,7 @@ class Gate(nn.Module):
     @classmethod
     def with_colours(cls, features: Features) -> Tensor:
         """The content, and what the encoder is made blind to and a stain needs."""
-        values = features.pixels.flatten(1, 2).transpose(1, 2).float() / 255  # channels first is ten times quicker
+        values = features.pixels.flatten(1, 2).transpose(1, 2).float() / 255  # channels first reduces faster
         mean = values.mean(2)
         spread = (values - mean[..., None]).abs().mean(2)
         return torch.cat([cls.content(features), mean, spread, mean / (mean.sum(1, keepdim=True) + 0.01)], 1)

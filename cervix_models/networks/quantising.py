@@ -17,7 +17,7 @@ from cervix_models.networks.backbone import ATTENTION_HEADS, WIDTH, Backbone, Bl
 from cervix_models.screening.sessions import onnxruntime
 
 RANGES = Path(__file__).with_name("ranges.safetensors")  # by product: each input channel's mean, least and most
-ATTENTION_OPSET = 23  # newer than the tracer knows; no other operator of the graph has changed since its own
+ATTENTION_OPSET = 23  # newer than the tracer knows; the graph's other operators mean the same in it
 
 
 class _FusedAttention(torch.autograd.Function):

@@ -16,7 +16,7 @@ from cervix_models.training.loop import Run, best_device, optimise
 from cervix_models.training.workbench import Workbench
 from cervix_models.training.yolo import build_yolo, export_yolo
 
-SIZE, MARGIN = 128, 0.04  # neither 160 nor 224 px finds the cervix or judges its focus better
+SIZE, MARGIN = 128, 0.04  # on validation rows, neither 160 nor 224 px was clearly better
 ACCEPTED = 0.9
 UNSHAKEN, UNSOFT = 0.95, 0.92  # the quantiles at which the two signs of blur count alike
 # Beyond all but a few usable training photographs; no source has labels for these faults.

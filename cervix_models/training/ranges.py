@@ -1,6 +1,6 @@
 """Measure the ranges that the encoder's 8-bit products are balanced for, and replace the package's.
 
-Tuning hardly moves them, so one set serves every encoder. Run `python -m cervix_models.training.ranges DIR`.
+They affect only rounding, so one set serves every encoder. Run `python -m cervix_models.training.ranges DIR`.
 """
 
 import argparse
