@@ -17,7 +17,7 @@ from gradio_client.exceptions import AppError
 
 from benchmarks.served import Served, served
 from cervix_models import Screener
-from cervix_models.ui.desk import QUEUE_SIZE
+from cervix_models.ui.reading_queue import QUEUE_SIZE
 
 MOST_MEGABYTES = 1500
 MOST_GROWTH = 1.1  # from the third quarter of the run to the fourth

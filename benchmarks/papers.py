@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cervix_models.papers.cards import comparison_table, markdown, verdict
+from cervix_models.papers.method_card import comparison_table, markdown, verdict
 
 PAGE = Path(__file__).parents[1] / "docs/papers.md"
 MARKED = re.compile(r"(<!-- measured: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)

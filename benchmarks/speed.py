@@ -15,7 +15,7 @@ from pathlib import Path
 from PIL import Image
 
 from cervix_models import Screener
-from cervix_models.photo import read_photo
+from cervix_models.photos.reading import read_photo
 from cervix_models.report.html import render
 
 Work = Callable[[Path], object]

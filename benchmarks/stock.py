@@ -9,10 +9,10 @@ import torch
 import torchvision
 from PIL import Image, ImageOps
 
-from cervix_models.networks.parts import load_backbone, load_head
+from cervix_models.base.stages import FOLDERS
+from cervix_models.networks.loading import load_backbone, load_head
 from cervix_models.preprocessing import crop, crop_for
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import ModelFolder, bundled_models
+from cervix_models.storage.model_folder import ModelFolder, bundled_models
 from cervix_models.training.yolo import build_yolo
 
 

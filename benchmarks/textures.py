@@ -15,7 +15,7 @@ from cervix_models.papers.ivanet import textures
 from cervix_models.papers.ivanet.features import to_grey
 from cervix_models.papers.ivanet.region import isolate
 from cervix_models.papers.ivanet.settings import Settings
-from cervix_models.photo import read_photo
+from cervix_models.photos.reading import read_photo
 from cervix_models.preprocessing import WHOLE_FRAME, crop
 
 TARGET = 10

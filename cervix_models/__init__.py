@@ -3,15 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cervix_models.base.version import __version__
+
 if TYPE_CHECKING:
-    from cervix_models.errors import CervixError
-    from cervix_models.report.types import Report
+    from cervix_models.base.errors import CervixError
+    from cervix_models.report.report import Report
     from cervix_models.screening.screener import Screener
 
-__version__ = "0.1.0"
-__all__ = ["CervixError", "Report", "Screener"]
+__all__ = ["CervixError", "Report", "Screener", "__version__"]
 
-_HOMES = {"CervixError": "errors", "Report": "report.types", "Screener": "screening.screener"}
+_HOMES = {"CervixError": "base.errors", "Report": "report.report", "Screener": "screening.screener"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ import socket
 import webbrowser
 from threading import Thread
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from cervix_models import Screener
-from cervix_models.screening.stages import FOLDERS
+from cervix_models.base.stages import FOLDERS
 
 BOX = (0.2, 0.15, 0.8, 0.85)
 CONFIGS = {

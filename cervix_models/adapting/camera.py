@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 from scipy.spatial.distance import cdist
 
-from cervix_models.calibration import camera_radius
+from cervix_models.metrics.calibration import camera_radius
 from cervix_models.networks.probes import DeviceHead
 
 SAME_CAMERA = 0.2  # a known camera that would claim this share of the clinic's photographs is the clinic's own

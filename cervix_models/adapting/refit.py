@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedGroupKFold
 
-from cervix_models.calibration import woman_weights
+from cervix_models.metrics.calibration import woman_weights
+from cervix_models.metrics.scores import log_losses
 from cervix_models.networks.heads import TypeHead, ViaHead
 
 FOLDS = 5
@@ -48,7 +48,7 @@ class Examples:
         )
 
     def loss(self, probabilities: np.ndarray) -> float:
-        return log_loss(self.labels, probabilities, sample_weight=woman_weights(self.patients))
+        return float(np.average(log_losses(probabilities, self.labels), weights=woman_weights(self.patients)))
 
 
 def read_layer(head: TypeHead | ViaHead, outputs: int) -> Layer:

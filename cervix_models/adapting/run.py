@@ -10,23 +10,24 @@ import torch
 from tqdm import tqdm
 
 from cervix_models.adapting.camera import register
-from cervix_models.adapting.card import write_card
+from cervix_models.adapting.model_card import write_card
 from cervix_models.adapting.refit import Examples, read_layer, write_layer
 from cervix_models.adapting.trials import Trial, meets_the_bar, try_type, try_via
-from cervix_models.errors import CervixError
-from cervix_models.files import atomic_write
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
+from cervix_models.base.stages import FOLDERS
+from cervix_models.data.targets import woman_via
 from cervix_models.networks.backbone import Features
-from cervix_models.networks.parts import load_head, stored
-from cervix_models.photo import PhotoError, read_photo
+from cervix_models.networks.loading import load_head, stored
+from cervix_models.photos.reading import read_photo
+from cervix_models.photos.refusals import PhotoError
+from cervix_models.runtime.encoding import EncoderPass
+from cervix_models.runtime.sessions import map_on_cores
 from cervix_models.screening.decisions import decide
-from cervix_models.screening.encoding import EncoderPass
 from cervix_models.screening.loading import Source, find_folder
 from cervix_models.screening.screener import Screener
-from cervix_models.screening.sessions import map_on_cores
-from cervix_models.screening.stages import FOLDERS
 from cervix_models.sheets import read_labels
-from cervix_models.store import ModelFolder, write_model
-from cervix_models.training.targets import woman_via
+from cervix_models.storage.model_folder import ModelFolder, write_model
 
 FEWEST_WOMEN = 20  # abnormal, and again normal: with fewer, one miss decides whether the bar is met
 FEWEST_OF_A_TYPE = 8

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cervix_models.adapting.refit import Examples, Layer, refit
-from cervix_models.calibration import validates, via_thresholds, woman_weights
-from cervix_models.evaluation.statistics import Figures, auc, average, figure
+from cervix_models.metrics.calibration import validates, via_thresholds, woman_weights
+from cervix_models.metrics.intervals import Figures, average, figure
+from cervix_models.metrics.scores import auc, log_losses
 from cervix_models.screening.decisions import read_via
 
 CLEAR_GAIN = 0.01  # in log loss
@@ -74,7 +74,7 @@ def _via_figures(rows: pd.DataFrame) -> Figures:
     called = rows.reading.isin(["positive", "suspicious"])
     return {
         "auc": figure("AUC", rows, lambda part, weights: auc(part.score, part.abnormal, weights), None),
-        "log_loss": _log_loss(rows, rows.score.where(rows.abnormal, 1 - rows.score)),
+        "log_loss": average("Log loss", rows, log_losses(np.c_[1 - rows.score, rows.score], rows.abnormal), None),
         "sensitivity": average("Abnormal not read as negative", abnormal, ~negative, None),
         "found": average("Abnormal read as positive or suspicious", abnormal, called, None),
         "cleared": average("Normal read as negative", normal, negative, None),
@@ -87,9 +87,5 @@ def _type_figures(examples: Examples, probabilities: np.ndarray) -> Figures:
     rows = pd.DataFrame({"patient": list(examples.patients)})
     return {
         "accuracy": average("Accuracy", rows, probabilities.argmax(1) == examples.labels, None),
-        "log_loss": _log_loss(rows, probabilities[np.arange(len(rows)), examples.labels]),
+        "log_loss": average("Log loss", rows, log_losses(probabilities, examples.labels), None),
     }
-
-
-def _log_loss(rows: pd.DataFrame, of_truth: Any) -> dict[str, Any]:
-    return average("Log loss", rows, -np.log(np.maximum(of_truth, 1e-7)), None)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cervix_models.audit.cameras import Shortcut, camera_shortcut, find_cameras
-from cervix_models.audit.duplicates import duplicate_sets
 from cervix_models.audit.scan import scan
-from cervix_models.errors import CervixError
-from cervix_models.folders import photographs_in
+from cervix_models.base.errors import CervixError
+from cervix_models.imaging.duplicates import duplicate_sets
+from cervix_models.photos.folders import photographs_in
 from cervix_models.screening.screener import Screener
 from cervix_models.sheets import NoLabels, read_labels
 from cervix_models.sheets.cells import NoHeader

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cervix_models import __version__
 from cervix_models.audit.cameras import FOLDS
 from cervix_models.audit.findings import LABELS, Audit
-from cervix_models.files import atomic_write
+from cervix_models.base.files import atomic_write
+from cervix_models.base.version import __version__
 from cervix_models.report.table import safe_cell
 from cervix_models.report.types import NOTICE
 from cervix_models.screening.messages import REFERRAL

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from cervix_models.audit.duplicates import fingerprint
-from cervix_models.photo import PhotoError, read_photo
+from cervix_models.imaging.duplicates import fingerprint
+from cervix_models.photos.reading import read_photo
+from cervix_models.photos.refusals import PhotoError
+from cervix_models.runtime.sessions import map_on_cores
 from cervix_models.screening.decisions import decide
 from cervix_models.screening.screener import Screener
-from cervix_models.screening.sessions import map_on_cores
 
 _COLUMNS = [
     "status",

@@ -14,15 +14,16 @@ import dask
 from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
 from distributed.client import ClosedClientError, FutureCancelledError
 
-from cervix_models import __version__
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import FOLDERS
+from cervix_models.base.version import __version__
 from cervix_models.batch.results import Request, Result, render
-from cervix_models.errors import CervixError
-from cervix_models.photo import MAX_BYTES, PhotoError, read_file
+from cervix_models.photos.reading import read_file
+from cervix_models.photos.refusals import MAX_BYTES, PhotoError
 from cervix_models.report.types import Reason
+from cervix_models.runtime.sessions import one_core_each
 from cervix_models.screening.decisions import refusal
 from cervix_models.screening.screener import Screener
-from cervix_models.screening.sessions import one_core_each
-from cervix_models.screening.stages import FOLDERS
 
 WAIT_FOR_WORKERS = 60  # seconds
 

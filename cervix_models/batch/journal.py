@@ -12,9 +12,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
 from cervix_models.batch.results import Result
-from cervix_models.errors import CervixError
-from cervix_models.files import atomic_write
 from cervix_models.report.table import COLUMNS
 
 JOURNAL, CSV, JSON_LINES, PDFS = "journal.sqlite", "reports.csv", "reports.jsonl", "pdf"

@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from cervix_models.errors import CervixError
-from cervix_models.folders import photographs_in
+from cervix_models.base.errors import CervixError
+from cervix_models.photos.folders import photographs_in
 from cervix_models.report.formats import FORMATS
+from cervix_models.report.report import Report
 from cervix_models.report.table import row
 from cervix_models.report.text import summary
-from cervix_models.report.types import Report, Status
+from cervix_models.report.types import Status
 from cervix_models.screening.screener import Screener
 
 

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cervix_models import __version__
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.version import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,9 +1,9 @@
 import argparse
 from pathlib import Path
 
+from cervix_models.base.errors import CervixError
+from cervix_models.cli import _clinic_mode
 from cervix_models.cli._options import Commands, add_models_option
-from cervix_models.clinic import command as clinic
-from cervix_models.errors import CervixError
 
 
 def add_command(commands: Commands) -> None:
@@ -13,18 +13,18 @@ def add_command(commands: Commands) -> None:
     parser.add_argument("--examples", type=Path, metavar="DIR", help="photographs for a gallery that all visitors see")
     parser.add_argument("--no-browser", action="store_true", help="print the address without opening it")
     add_models_option(parser)
-    clinic.add_options(parser)
+    _clinic_mode.add_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
-    from cervix_models import Screener
+    from cervix_models.screening.screener import Screener
 
     if not options.clinic and (options.tls_cert or options.tls_key or options.tls_proxy):
         raise CervixError("The --tls options belong to clinic mode. Add --clinic DIR, or leave them out.")
     screener = Screener.from_pretrained(options.models)
     if options.clinic:
-        clinic.serve(options, screener)
+        _clinic_mode.serve(options, screener)
     else:
         from cervix_models.ui.server import serve
 

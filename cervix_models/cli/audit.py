@@ -2,8 +2,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from cervix_models.base.errors import CervixError
 from cervix_models.cli._options import Commands, add_models_option
-from cervix_models.errors import CervixError
 
 
 def add_command(commands: Commands) -> None:
@@ -19,9 +19,9 @@ def add_command(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from cervix_models import Screener
     from cervix_models.audit.findings import audit, list_photos
     from cervix_models.audit.outputs import LIST, PAGE, write
+    from cervix_models.screening.screener import Screener
 
     if options.groups is not None and options.groups < 1:
         raise CervixError("--groups must be 1 or more. Leave it out to have the number chosen.")

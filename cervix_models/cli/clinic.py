@@ -7,9 +7,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from cervix_models.cli._options import Commands, needs_extra
+from cervix_models.base.errors import CervixError
+from cervix_models.base.extras import needs_extra
+from cervix_models.cli._options import Commands
 from cervix_models.clinic.terms import ROLES
-from cervix_models.errors import CervixError
 
 Task = Callable[[argparse.Namespace], int | None]
 
@@ -121,9 +122,9 @@ def erase(options: argparse.Namespace) -> None:
 
 
 def export(options: argparse.Namespace) -> None:
+    from cervix_models.base.files import atomic_write
     from cervix_models.clinic import exports
     from cervix_models.clinic.store import COMMAND_LINE, Store, write_private
-    from cervix_models.files import atomic_write
 
     store = Store(options.folder)
     with atomic_write(_new(options.out)) as out:

@@ -1,7 +1,8 @@
 import argparse
 from pathlib import Path
 
-from cervix_models.cli._options import Commands, needs_extra
+from cervix_models.base.extras import needs_extra
+from cervix_models.cli._options import Commands
 
 
 def add_command(commands: Commands) -> None:
@@ -27,7 +28,7 @@ def add_command(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> None:
     with needs_extra("train"):
         from cervix_models.evaluation.run import evaluate
-    from cervix_models.store import bundled_models
+    from cervix_models.storage.model_folder import bundled_models
 
     models = options.models or bundled_models()
     figures = evaluate(options.data, models, options.out or models, options.split, options.quick, options.left_out)

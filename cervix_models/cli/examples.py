@@ -12,7 +12,7 @@ def add_command(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from cervix_models.examples import ORIGIN, download_examples
+    from cervix_models.photos.examples import ORIGIN, download_examples
 
     download_examples(options.folder, options.mirror or ORIGIN)
     print(f"Wrote the photographs and their credit. Show them with: cervix app --examples {options.folder}")

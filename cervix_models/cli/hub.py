@@ -37,7 +37,7 @@ def run_publish(options: argparse.Namespace) -> None:
 
 
 def run_cards(options: argparse.Namespace) -> None:
-    from cervix_models.publishing.cards import cards_folder, write_cards
+    from cervix_models.publishing.model_cards import cards_folder, write_cards
 
     write_cards()
     print(f"Wrote {cards_folder()}.")

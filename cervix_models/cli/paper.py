@@ -3,14 +3,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from cervix_models.cli._options import Commands, needs_extra
-from cervix_models.papers import STAGES
-from cervix_models.papers.contract import part
+from cervix_models.base.extras import needs_extra
+from cervix_models.base.stages import METHODS
+from cervix_models.cli._options import Commands
+from cervix_models.runtime.published_method import part
 
 
 def add_command(commands: Commands) -> None:
     parser = commands.add_parser("paper", help="train a published method, and compare it with the default model")
-    parser.add_argument("method", choices=STAGES, metavar="NAME", help=", ".join(STAGES))
+    parser.add_argument("method", choices=METHODS, metavar="NAME", help=", ".join(METHODS))
     parser.add_argument("rest", nargs=argparse.REMAINDER, metavar="OPTIONS", help="see: cervix paper NAME --help")
     parser.set_defaults(run=run)
 

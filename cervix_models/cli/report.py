@@ -4,12 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cervix_models import __version__
-from cervix_models.cli._options import Commands, add_models_option, needs_extra
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.extras import needs_extra
+from cervix_models.base.version import __version__
+from cervix_models.cli._options import Commands, add_models_option
 
 if TYPE_CHECKING:
-    from cervix_models import Screener
+    from cervix_models.screening.screener import Screener
 
 
 def add_command(commands: Commands) -> None:
@@ -45,8 +46,8 @@ def add_command(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from cervix_models import Screener
     from cervix_models.batch.results import list_files
+    from cervix_models.screening.screener import Screener
 
     files = list_files(options.paths)
     one_woman = options.same_woman or options.before or options.save

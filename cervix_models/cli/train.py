@@ -1,14 +1,21 @@
 import argparse
 from pathlib import Path
 
-from cervix_models.cli._options import Commands, needs_extra
+from cervix_models.base.extras import needs_extra
+from cervix_models.base.stages import STAGES
+from cervix_models.cli._options import Commands
 
-STAGES = ["all", "detector", "encoder", "gate", "device", "type", "via", "segmenter"]
+ALIASES = {"type": "cervix_type"}
 
 
 def add_command(commands: Commands) -> None:
     parser = commands.add_parser("train", help="train one stage, or all of them")
-    parser.add_argument("stage", choices=STAGES, help="`encoder` also retrains every stage that reads the encoder")
+    parser.add_argument(
+        "stage",
+        type=lambda name: ALIASES.get(name, name),
+        choices=["all", *STAGES, "gate"],
+        help="`encoder` also retrains every stage that reads the encoder",
+    )
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the labelled photographs")
     parser.add_argument(
         "--out", type=Path, default=Path("runs/models"), metavar="DIR", help="the model folder (default: %(default)s)"

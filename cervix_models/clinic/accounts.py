@@ -11,9 +11,9 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from sqlalchemy import delete, func, or_, select
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic.store import Store, Work
 from cervix_models.clinic.tables import Account, Attempt, SignIn, now
-from cervix_models.errors import CervixError
 
 SHORTEST_PASSWORD = 12
 MOST_ATTEMPTS = 5

@@ -10,10 +10,10 @@ from zipfile import BadZipFile, ZipFile
 
 from sqlalchemy import delete, select
 
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
 from cervix_models.clinic.store import DATABASE, PHOTOGRAPHS, Store, Work, require_empty, write_private
 from cervix_models.clinic.tables import Photograph, SignIn
-from cervix_models.errors import CervixError
-from cervix_models.files import atomic_write
 
 
 def back_up(store: Store, target: Path) -> list[str]:

@@ -2,11 +2,11 @@
 
 from sqlalchemy import select
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import forms, rules, terms
 from cervix_models.clinic.patients import history_today
 from cervix_models.clinic.store import NotFoundError, Work
 from cervix_models.clinic.tables import Exam, Patient, now
-from cervix_models.errors import CervixError
 from cervix_models.screening.messages import ABLATION_CHECKLIST
 
 BEFORE_READING = ("before", "inspect", "acid", "after", "reading")

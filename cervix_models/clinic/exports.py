@@ -11,11 +11,11 @@ from uuid import uuid5
 
 from sqlalchemy import select
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import photographs, rules, terms
 from cervix_models.clinic.recall import read_exams
 from cervix_models.clinic.store import Store
 from cervix_models.clinic.tables import Event, Exam, Patient
-from cervix_models.errors import CervixError
 from cervix_models.report import fhir
 from cervix_models.report.table import safe_cell
 

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
+
 from cervix_models.clinic import rules
 from cervix_models.clinic.tables import Exam
 from cervix_models.clinic.terms import TREATMENTS
+from cervix_models.metrics.scores import kappa
 
 READERS = {"examiner": rules.examiner_reading, "model": rules.model_reading, "verifier": rules.verifier_reading}
 
@@ -64,7 +67,8 @@ def _treated(exam: Exam) -> bool:
 
 def _agreement(readings: list[tuple[str | None, str | None]]) -> Agreement:
     pairs = [(a in rules.ABNORMAL, b in rules.ABNORMAL) for a, b in readings if {a, b} <= set(rules.CONCLUSIVE)]
-    share, count = Share.of(a == b for a, b in pairs), len(pairs)
-    first, second = sum(a for a, _ in pairs), sum(b for _, b in pairs)
-    chance = first * second + (count - first) * (count - second)
-    return Agreement(share, (count * share.part - chance) / (count**2 - chance) if chance < count**2 else None)
+    share = Share.of(a == b for a, b in pairs)
+    if len({called for pair in pairs for called in pair}) < 2:
+        return Agreement(share, None)
+    first, second = np.transpose(pairs)
+    return Agreement(share, float(kappa(first, second, np.ones((1, len(pairs))))[0]))

@@ -4,10 +4,10 @@ from typing import Any
 
 from sqlalchemy import String, cast, func, or_, select
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import forms, terms
 from cervix_models.clinic.store import NotFoundError, Work
 from cervix_models.clinic.tables import Patient, now
-from cervix_models.errors import CervixError
 
 AGES = range(10, 121)
 PAGE_SIZE = 50

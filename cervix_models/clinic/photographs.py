@@ -7,13 +7,13 @@ from typing import Any, cast
 
 from PIL import Image
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import exams, rules
 from cervix_models.clinic.store import NotFoundError, Store, Work
 from cervix_models.clinic.tables import Exam, Photograph
-from cervix_models.errors import CervixError
-from cervix_models.photo import read_photo
+from cervix_models.photos.reading import read_photo
 from cervix_models.preprocessing import Box
-from cervix_models.report.types import Report
+from cervix_models.report.report import Report
 from cervix_models.screening.screener import Screener
 
 NEXT_STEP = {"before": "inspect", "after": "reading"}

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import forms, rules, terms
 from cervix_models.clinic.store import Work
 from cervix_models.clinic.tables import Exam, Outcome, now
-from cervix_models.errors import CervixError
 
 
 def read_exams(work: Work) -> list[Exam]:

@@ -15,8 +15,8 @@ from sqlalchemy import URL, create_engine, event
 from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.orm import Session
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic.tables import Event, Exam, Patient, Photograph
-from cervix_models.errors import CervixError
 
 FORMAT = "1"  # the newest Alembic revision
 DATABASE = "clinic.db"

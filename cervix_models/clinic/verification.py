@@ -5,10 +5,10 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import forms, rules, terms
 from cervix_models.clinic.store import NotFoundError, Work
 from cervix_models.clinic.tables import Exam, Verification, now
-from cervix_models.errors import CervixError
 
 
 @dataclass(frozen=True)

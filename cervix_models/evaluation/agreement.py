@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 import torch
 
-from cervix_models.evaluation.observing import observe
+from cervix_models.data.sources import is_repeat
+from cervix_models.evaluation.predictions import observe
 from cervix_models.evaluation.readings import typed_rows, via_rows
-from cervix_models.evaluation.statistics import Figures, auc, average, figure
-from cervix_models.networks.parts import load_backbone, load_head
-from cervix_models.photo import Photo
+from cervix_models.metrics.intervals import Figures, average, figure
+from cervix_models.metrics.scores import auc
+from cervix_models.networks.loading import load_backbone, load_head
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box, crop_for
+from cervix_models.runtime.contract import Numbers
 from cervix_models.screening.decisions import identify_camera, rate_quality
 from cervix_models.screening.screener import Screener
-from cervix_models.screening.stages import Numbers
-from cervix_models.store import ModelFolder
+from cervix_models.storage.model_folder import ModelFolder
 
 
 def torch_screener(screener: Screener, folders: Mapping[str, ModelFolder]) -> Screener:
@@ -33,7 +35,7 @@ def torch_screener(screener: Screener, folders: Mapping[str, ModelFolder]) -> Sc
 
 
 def agreement_figures(screener: Screener, folders: Mapping[str, ModelFolder], seen: pd.DataFrame) -> Figures:
-    seen = seen[seen.subset != "additional"]
+    seen = seen[~is_repeat(seen)]
     exact = observe(torch_screener(screener, folders), seen, "comparing with torch")
     same = _decisions(screener, seen) == _decisions(screener, exact)
     answered, read = seen.status == "ok", seen.result.notna()

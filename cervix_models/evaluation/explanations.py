@@ -8,13 +8,13 @@ import pandas as pd
 import torch
 from scipy.stats import spearmanr
 
-from cervix_models.evaluation.statistics import Figures, average
+from cervix_models.data.rows import photographs
+from cervix_models.metrics.intervals import Figures, average
 from cervix_models.networks.backbone import PATCH
-from cervix_models.networks.parts import load_backbone, load_head
-from cervix_models.screening.encoding import EncoderPass
-from cervix_models.screening.sessions import map_on_cores
-from cervix_models.store import ModelFolder
-from cervix_models.training.data import photographs
+from cervix_models.networks.loading import load_backbone, load_head
+from cervix_models.runtime.encoding import EncoderPass
+from cervix_models.runtime.sessions import map_on_cores
+from cervix_models.storage.model_folder import ModelFolder
 
 HIDDEN_SHARE = 0.12
 MOST_ROWS = 80

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from cervix_models.errors import CervixError
-from cervix_models.evaluation.intake import with_cameras
-from cervix_models.evaluation.observing import observe, screening_views
+from cervix_models.base.errors import CervixError
+from cervix_models.data.cleaning import readable
+from cervix_models.data.sources import screening_views
+from cervix_models.evaluation.before_reading import with_cameras
+from cervix_models.evaluation.predictions import observe
 from cervix_models.evaluation.readings import reading_figures, via_rows
-from cervix_models.evaluation.statistics import Figures, average
+from cervix_models.metrics.intervals import Figures, average
 from cervix_models.screening.screener import Screener
-from cervix_models.training.sifting import readable
 
 
 def left_out_figures(folders: list[Path], rows: pd.DataFrame, others: pd.DataFrame, split: str) -> dict[str, Figures]:

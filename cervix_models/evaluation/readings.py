@@ -3,28 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from cervix_models.evaluation.observing import number
-from cervix_models.evaluation.statistics import (
-    Figures,
-    Statistic,
-    auc,
-    average,
-    calibration_error,
-    figure,
-    kappa,
-    mean,
-    sensitivity_at,
-)
-from cervix_models.training.targets import finding_codes, via_class, woman_via
+from cervix_models.data.sources import is_main, is_repeat
+from cervix_models.data.targets import finding_codes, via_class, woman_via
+from cervix_models.evaluation.predictions import number
+from cervix_models.metrics.intervals import Figures, Statistic, average, figure
+from cervix_models.metrics.scores import auc, calibration_error, kappa, log_losses, mean, sensitivity_at
 
 CALLED_ABNORMAL = ["positive", "suspicious"]
 
 
 def typed_rows(seen: pd.DataFrame) -> pd.DataFrame:
-    rows = seen[seen.cervix_type.notna() & (seen.subset != "additional")]
+    rows = seen[seen.cervix_type.notna() & ~is_repeat(seen)]
     probabilities = number(rows, "type_probabilities").reshape(-1, 3)
-    of_truth = probabilities[np.arange(len(rows)), rows.cervix_type.to_numpy(int) - 1]
-    return rows.assign(right=rows.said_type == rows.cervix_type, sureness=probabilities.max(1), loss=-np.log(of_truth))
+    losses = log_losses(probabilities, rows.cervix_type - 1)
+    return rows.assign(right=rows.said_type == rows.cervix_type, sureness=probabilities.max(1), loss=losses)
 
 
 def type_figures(seen: pd.DataFrame) -> Figures:
@@ -39,8 +31,8 @@ def type_figures(seen: pd.DataFrame) -> Figures:
             ),
         }
     answered = seen[seen.status == "ok"]
-    first = answered[answered.subset == "main"].groupby("patient").said_type.first().rename("first_type")
-    repeats = answered[answered.subset == "additional"].join(first, on="patient", how="inner")
+    first = answered[is_main(answered)].groupby("patient").said_type.first().rename("first_type")
+    repeats = answered[is_repeat(answered)].join(first, on="patient", how="inner")
     figures["repeat_kappa"] = figure(
         "Kappa between repeat shots of one woman",
         repeats,
@@ -70,7 +62,7 @@ def reading_figures(rows: pd.DataFrame, suffix: str, which: str) -> Figures:
 def via_figures(seen: pd.DataFrame) -> Figures:
     rows = via_rows(seen)
     answered = rows[rows.result.notna()]
-    phones = seen[(seen.subset == "main") & seen.result.notna()]
+    phones = seen[is_main(seen) & seen.result.notna()]
     biopsied = answered[answered.histology.isin(["normal", "low_grade", "high_grade", "invasive"])]
     biopsied = biopsied.assign(precancer=biopsied.histology.isin(["high_grade", "invasive"]))
     return {

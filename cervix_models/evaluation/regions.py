@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
-from cervix_models.evaluation.statistics import Figures, average
-from cervix_models.report.types import Report, Ring
-from cervix_models.training.data import boxes, read_mask
-from cervix_models.training.targets import via_class
+from cervix_models.data.rows import boxes, read_mask
+from cervix_models.data.targets import via_class
+from cervix_models.metrics.intervals import Figures, average
+from cervix_models.metrics.scores import dice, iou
+from cervix_models.report.report import Report
+from cervix_models.report.types import Ring
 
 NAMES = {"lesion": "Lesion", "scj": "Junction", "cervix": "Cervix"}
 
@@ -28,15 +30,15 @@ def _rings(report: Report, name: str) -> list[Ring]:
 def _dice(report: Report, name: str, mask_path: str) -> float:
     mask = read_mask(mask_path)
     truth, drawn = np.asarray(mask) > 127, fill(_rings(report, name), mask.size)
-    return 2 * (truth & drawn).sum() / max(truth.sum() + drawn.sum(), 1)
+    return dice(iou(drawn, truth))
 
 
 def region_figures(seen: pd.DataFrame) -> Figures:
     figures = {}
     for name, word in NAMES.items():
         rows = seen[seen[f"{name}_mask"].notna()]
-        dice = [_dice(report, name, path) for report, path in zip(rows.report, rows[f"{name}_mask"], strict=True)]
-        figures[f"{name}_dice"] = average(f"{word} Dice, with a refusal as zero", rows, dice)
+        scores = [_dice(report, name, path) for report, path in zip(rows.report, rows[f"{name}_mask"], strict=True)]
+        figures[f"{name}_dice"] = average(f"{word} Dice, with a refusal as zero", rows, scores)
     negatives = seen[(via_class(seen) == 0) & seen.result.notna()]
     outlined = [bool(_rings(report, "lesion")) for report in negatives.report]
     figures["negatives_outlined"] = average("Negatives that get a lesion outline", negatives, outlined)

@@ -8,11 +8,13 @@ from typing import Any
 import pandas as pd
 from PIL import Image, ImageDraw, ImageOps
 
-from cervix_models.evaluation.observing import observe
+from cervix_models.evaluation.predictions import observe
 from cervix_models.evaluation.readings import CALLED_ABNORMAL, via_rows
 from cervix_models.evaluation.regions import fill
-from cervix_models.evaluation.statistics import Figures, auc, average, figure
-from cervix_models.photo import Photo, read_photo
+from cervix_models.metrics.intervals import Figures, average, figure
+from cervix_models.metrics.scores import auc
+from cervix_models.photos.photo import Photo
+from cervix_models.photos.reading import read_photo
 from cervix_models.screening.screener import Screener
 
 SAME_SCORE = 0.05

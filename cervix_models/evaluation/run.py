@@ -8,24 +8,24 @@ from typing import Any
 
 import pandas as pd
 
-from cervix_models.errors import CervixError
-from cervix_models.evaluation import plots
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
+from cervix_models.base.stages import FOLDERS
+from cervix_models.data.cleaning import readable
+from cervix_models.data.rows import cervix_rows, other_rows
+from cervix_models.data.targets import VIA_CLASSES
 from cervix_models.evaluation.agreement import agreement_figures
+from cervix_models.evaluation.before_reading import detector_figures, device_figures, gate_figures, with_cameras
 from cervix_models.evaluation.explanations import explanation_figures
-from cervix_models.evaluation.intake import detector_figures, device_figures, gate_figures, with_cameras
 from cervix_models.evaluation.left_out import left_out_figures
-from cervix_models.evaluation.observing import number, observe
+from cervix_models.evaluation.predictions import number, observe
 from cervix_models.evaluation.readings import type_figures, typed_rows, via_figures, via_rows
 from cervix_models.evaluation.regions import region_figures
 from cervix_models.evaluation.robustness import robustness_figures
-from cervix_models.evaluation.statistics import Figures
-from cervix_models.files import atomic_write
+from cervix_models.metrics import plots
+from cervix_models.metrics.intervals import Figures
 from cervix_models.screening.screener import Screener
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import ModelFolder, fingerprint
-from cervix_models.training.data import cervix_rows, other_rows
-from cervix_models.training.sifting import readable
-from cervix_models.training.targets import VIA_CLASSES
+from cervix_models.storage.model_folder import ModelFolder, fingerprint
 
 
 def evaluate(

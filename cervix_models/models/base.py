@@ -13,16 +13,16 @@ from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 from cervix_models.models.canvas import from_canvas
 from cervix_models.models.processor import NOT_ASSESSED
 from cervix_models.networks.backbone import Backbone, Features
 from cervix_models.networks.probes import Gate
-from cervix_models.photo import Photo
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import crop_for
+from cervix_models.runtime.contract import Numbers
 from cervix_models.screening.decisions import admit, rate_quality
 from cervix_models.screening.detection import Detector, inspect
-from cervix_models.screening.stages import Numbers
 
 RULED_OUT = -50.0  # the logit of a label that does not apply
 
@@ -48,7 +48,7 @@ class CervixOutput(ModelOutput):
 
 
 @dataclass(frozen=True)
-class Intake:
+class Encoded:
     """A batch of photographs after the detector, the encoder and the gate."""
 
     features: Features
@@ -114,11 +114,11 @@ class CervixModel(PreTrainedModel):
         """Saves the code too, which transformers does only for a model that it loaded as remote code."""
         super().save_pretrained(save_directory, *args, **options)
         if not self.is_remote_code():
-            from cervix_models.publishing.remote_code import write_remote_code
+            from cervix_models.models.remote_code import write_remote_code
 
             write_remote_code(type(self), Path(save_directory))
 
-    def take_in(self, pixel_values: Tensor, original_sizes: Tensor | None) -> Intake:
+    def encode(self, pixel_values: Tensor, original_sizes: Tensor | None) -> Encoded:
         configs = {stage: self.config.settings(stage) for stage in ("detector", "encoder")}
         photos, detector = photos_of(pixel_values, original_sizes), self._detector(configs["detector"])
         images, numbers = [photo.image for photo in photos], [inspect(detector, photo, None) for photo in photos]
@@ -127,7 +127,7 @@ class CervixModel(PreTrainedModel):
         features = self.backbone(torch.from_numpy(crops).to(self.device))
         for each, gated in zip(numbers, by_photograph(self.gate(features)), strict=True):
             each |= gated
-        return Intake(features, numbers, [[cause.code for cause in admit(each, configs)[1]] for each in numbers])
+        return Encoded(features, numbers, [[cause.code for cause in admit(each, configs)[1]] for each in numbers])
 
     def _detector(self, settings: Mapping[str, Any]) -> Detector:
         used = {name: settings[name] for name in ("image_size", "crop_margin", "softness_offset", "blur_calibration")}

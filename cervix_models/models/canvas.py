@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 
 SIDE = 1280  # holds the working size of nearly every photograph; a longer side is squeezed to fit
 

@@ -44,7 +44,9 @@ class CervixTypeModel(CervixModel):
     def forward(
         self, pixel_values: Tensor, original_sizes: Tensor | None = None, labels: Tensor | None = None
     ) -> CervixTypeOutput:
-        intake = self.take_in(pixel_values, original_sizes)
-        logits = self.head.calibration(self.head.pool(intake.features).sum(1))
+        encoded = self.encode(pixel_values, original_sizes)
+        logits = self.head.calibration(self.head.pool(encoded.features).sum(1))
         loss = None if labels is None else class_loss(logits, checked_classes(labels, TYPES))
-        return self.answer(with_not_assessed(logits.log_softmax(1)), self.head(intake.features), intake.refusals, loss)
+        return self.answer(
+            with_not_assessed(logits.log_softmax(1)), self.head(encoded.features), encoded.refusals, loss
+        )

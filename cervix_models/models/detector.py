@@ -35,15 +35,15 @@ class CervixDetectorModel(CervixModel):
         return ["clear", "blurry", "retake", NOT_ASSESSED]
 
     def forward(self, pixel_values: Tensor, original_sizes: Tensor | None = None) -> CervixDetectorOutput:
-        intake = self.take_in(pixel_values, original_sizes)
+        encoded = self.encode(pixel_values, original_sizes)
         logits = torch.full((len(pixel_values), self.config.num_labels), RULED_OUT, device=self.device)
-        for row, faults in enumerate(intake.refusals):
+        for row, faults in enumerate(encoded.refusals):
             logits[row, self.config.label2id["blurry" if "blurry" in faults else "retake" if faults else "clear"]] = 0
-        refused = intake.gate_refusals
-        output = self.answer(logits, {"blur_probability": intake.stacked("blur_probability")}, refused)
-        output.box = unless(refused, intake.stacked("box"), logits.new_tensor(WHOLE_FRAME))
-        output.confidence = unless(refused, intake.stacked("confidence"), 1.0)
-        output.reasons = intake.refusals
+        refused = encoded.gate_refusals
+        output = self.answer(logits, {"blur_probability": encoded.stacked("blur_probability")}, refused)
+        output.box = unless(refused, encoded.stacked("box"), logits.new_tensor(WHOLE_FRAME))
+        output.confidence = unless(refused, encoded.stacked("confidence"), 1.0)
+        output.reasons = encoded.refusals
         return output
 
 

@@ -46,10 +46,10 @@ class CervixDeviceModel(CervixModel):
     def forward(
         self, pixel_values: Tensor, original_sizes: Tensor | None = None, labels: Tensor | None = None
     ) -> CervixDeviceOutput:
-        intake = self.take_in(pixel_values, original_sizes)
-        numbers = self.head(intake.features)
+        encoded = self.encode(pixel_values, original_sizes)
+        numbers = self.head(encoded.features)
         # `unfamiliar` stands at the edge of every camera, so it wins when the photograph is outside them all.
         logits = -SHARPNESS * nn.functional.pad(numbers["camera_distances"], (0, 1), value=1)
         taught = self.label_names(vars(self.config))[:-1]
         loss = None if labels is None else class_loss(logits, checked_classes(labels, taught))
-        return self.answer(with_not_assessed(logits.log_softmax(1)), numbers, intake.refusals, loss)
+        return self.answer(with_not_assessed(logits.log_softmax(1)), numbers, encoded.refusals, loss)

@@ -6,9 +6,9 @@ from typing import Any
 
 from torch import Tensor
 
+from cervix_models.base.stages import STAINS
 from cervix_models.models.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, with_not_assessed
 from cervix_models.models.processor import NOT_ASSESSED
-from cervix_models.screening.stages import STAINS
 
 
 class CervixEncoderConfig(CervixConfig):
@@ -33,9 +33,9 @@ class CervixEncoderModel(CervixModel):
         return [*STAINS, NOT_ASSESSED]
 
     def forward(self, pixel_values: Tensor, original_sizes: Tensor | None = None) -> CervixEncoderOutput:
-        intake = self.take_in(pixel_values, original_sizes)
-        stains = intake.stacked("stain_probabilities").log().clamp(min=RULED_OUT)
-        output = self.answer(with_not_assessed(stains), {}, intake.gate_refusals)
-        output.last_hidden_state, output.pooler_output = intake.features.late, intake.features.late[:, 1:].mean(1)
-        output.cervix_probability = intake.stacked("cervix_probability")
+        encoded = self.encode(pixel_values, original_sizes)
+        stains = encoded.stacked("stain_probabilities").log().clamp(min=RULED_OUT)
+        output = self.answer(with_not_assessed(stains), {}, encoded.gate_refusals)
+        output.last_hidden_state, output.pooler_output = encoded.features.late, encoded.features.late[:, 1:].mean(1)
+        output.cervix_probability = encoded.stacked("cervix_probability")
         return output

@@ -10,14 +10,13 @@ from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import METHODS
 from cervix_models.models.base import photos_of, require_every_weight, unless, via_refusal
-from cervix_models.papers import STAGES
-from cervix_models.papers.contract import part
-from cervix_models.papers.standing_in import StandIn
+from cervix_models.runtime.published_method import StandIn, part
+from cervix_models.runtime.sessions import Graph
 from cervix_models.screening.decisions import admit
 from cervix_models.screening.screener import Screener
-from cervix_models.screening.sessions import Graph
 
 
 class CervixPaperConfig(PreTrainedConfig):
@@ -39,8 +38,8 @@ class CervixPaperModel(PreTrainedModel):
 
     def __init__(self, config: CervixPaperConfig) -> None:
         super().__init__(config)
-        if config.method not in STAGES:
-            raise CervixError(f"No published method is called {config.method}. There are {', '.join(STAGES)}.")
+        if config.method not in METHODS:
+            raise CervixError(f"No published method is called {config.method}. There are {', '.join(METHODS)}.")
         if config.graph_bytes:
             self.graph = nn.Buffer(torch.zeros(config.graph_bytes, dtype=torch.uint8))
         else:
@@ -69,7 +68,7 @@ class CervixPaperModel(PreTrainedModel):
     @torch.no_grad()
     def forward(self, pixel_values: Tensor, original_sizes: Tensor | None = None) -> ModelOutput:
         """The stage's numbers, which are NaN where the app would withhold them, and the `reasons` why."""
-        bundled, stage, settings = _bundled(), STAGES[self.config.method], vars(self.config)
+        bundled, stage, settings = _bundled(), METHODS[self.config.method], vars(self.config)
         stand_in, given = StandIn(settings, self._run), []
 
         def recorded(photo: Any, box: Any) -> Mapping[str, Any]:

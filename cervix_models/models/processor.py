@@ -11,10 +11,12 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import BaseImageProcessor, BatchFeature
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import MASKS
 from cervix_models.models.canvas import from_canvas, to_canvas
-from cervix_models.photo import Photo, PhotoError, read_photo
-from cervix_models.screening.stages import MASKS
+from cervix_models.photos.photo import Photo
+from cervix_models.photos.reading import read_photo
+from cervix_models.photos.refusals import PhotoError
 
 MASK_SIDE = 256
 NOT_ASSESSED = "not_assessed"

@@ -10,13 +10,13 @@ from PIL import Image
 from torch import Tensor
 from transformers.models.auto.modeling_auto import MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING_NAMES
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import MASKS
 from cervix_models.models.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, unless
 from cervix_models.models.processor import REGION_LABELS
 from cervix_models.networks.heads import MaskHead
 from cervix_models.networks.losses import mask_loss
 from cervix_models.preprocessing import Box, crop, crop_region
-from cervix_models.screening.stages import MASKS
 
 LESION = MASKS.index("lesion")
 
@@ -48,19 +48,19 @@ class CervixSegmenterModel(CervixModel):
         self, pixel_values: Tensor, original_sizes: Tensor | None = None, labels: Tensor | None = None
     ) -> CervixSegmenterOutput:
         """`labels` cover the whole photograph, as the image processor makes them from `masks`."""
-        intake = self.take_in(pixel_values, original_sizes)
-        regions = [crop_region(each["box"], self.config.settings("segmenter")) for each in intake.numbers]
+        encoded = self.encode(pixel_values, original_sizes)
+        regions = [crop_region(each["box"], self.config.settings("segmenter")) for each in encoded.numbers]
         loss = None
         if labels is not None:
-            taught = self.head.logits(intake.features)
+            taught = self.head.logits(encoded.features)
             loss = mask_loss(taught, _cropped(labels, regions, taught.shape[-1]).to(taught.device))
-        masks = self.head(intake.features)["masks"]
-        masks[:, LESION] = unless(intake.via_refusals, masks[:, LESION], torch.nan)
+        masks = self.head(encoded.features)["masks"]
+        masks[:, LESION] = unless(encoded.via_refusals, masks[:, LESION], torch.nan)
         thresholds = masks.new_tensor([self.config.thresholds[name] for name in MASKS])[:, None, None]
-        logits = unless(intake.refusals, (masks.logit(1e-6) - thresholds.logit()).nan_to_num(RULED_OUT), RULED_OUT)
-        output = self.output(logits, {"masks": masks, "region": masks.new_tensor(regions)}, intake.refusals, loss)
+        logits = unless(encoded.refusals, (masks.logit(1e-6) - thresholds.logit()).nan_to_num(RULED_OUT), RULED_OUT)
+        output = self.output(logits, {"masks": masks, "region": masks.new_tensor(regions)}, encoded.refusals, loss)
         if loss is None:
-            output.reasons = intake.via_refusals
+            output.reasons = encoded.via_refusals
         return output
 
 

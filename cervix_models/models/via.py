@@ -56,12 +56,12 @@ class CervixViaModel(CervixModel):
     def forward(
         self, pixel_values: Tensor, original_sizes: Tensor | None = None, labels: Tensor | None = None
     ) -> CervixViaOutput:
-        intake = self.take_in(pixel_values, original_sizes)
-        evidence = self.head.calibration(self.head.pool(intake.features).sum(1))
+        encoded = self.encode(pixel_values, original_sizes)
+        evidence = self.head.calibration(self.head.pool(encoded.features).sum(1))
         loss = None if labels is None else via_loss(evidence, checked_classes(labels, TAUGHT))
         logits = torch.full((len(evidence), self.config.num_labels), RULED_OUT, device=evidence.device)
         logits[:, -1] = evidence[:, 0]
         for row, (score, suspicion) in enumerate(evidence.sigmoid().tolist()):
             reading = read_via(score, suspicion, self.config.thresholds)
             logits[row, self.config.label2id[reading]] = evidence[row, 0].abs() + TIE_BREAK
-        return self.answer(logits, self.head(intake.features), intake.via_refusals, loss)
+        return self.answer(logits, self.head(encoded.features), encoded.via_refusals, loss)

@@ -12,13 +12,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cervix_models.errors import CervixError
-from cervix_models.files import atomic_write
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
 from cervix_models.networks.backbone import PATCH, WIDTH, Backbone, Features
-from cervix_models.networks.parts import load_backbone, load_head
+from cervix_models.networks.loading import load_backbone, load_head
 from cervix_models.networks.quantising import balance, fuse, quantise
 from cervix_models.networks.tracing import trace
-from cervix_models.store import ModelFolder
+from cervix_models.storage.model_folder import ModelFolder
 
 TOKENS = Features._fields[1:]
 

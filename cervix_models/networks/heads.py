@@ -1,4 +1,4 @@
-"""What each stage makes of the encoder's features. `forward` returns the numbers that `screening.stages` lists.
+"""What each stage makes of the encoder's features. `forward` returns the numbers that `runtime.contract` lists.
 
 Calibration is stored with the weights, so whatever runs a head gets calibrated probabilities.
 """
@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cervix_models.base.stages import FINDINGS, MASKS
 from cervix_models.networks.backbone import WIDTH, Features, standardise
-from cervix_models.screening.stages import FINDINGS, MASKS
 
 Outputs = dict[str, Tensor]
 

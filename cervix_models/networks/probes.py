@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cervix_models.base.stages import STAINS
 from cervix_models.networks.backbone import WIDTH, Features
 from cervix_models.networks.heads import Outputs, unit_scale
-from cervix_models.screening.stages import STAINS
 
 
 class Gate(nn.Module):

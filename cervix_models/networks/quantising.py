@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from cervix_models.networks.backbone import ATTENTION_HEADS, WIDTH, Backbone, Block, attend
-from cervix_models.screening.sessions import onnxruntime
+from cervix_models.runtime.sessions import onnxruntime
 
 RANGES = Path(__file__).with_name("ranges.safetensors")  # by product: each input channel's mean, least and most
 ATTENTION_OPSET = 23  # newer than the tracer knows; the graph's other operators mean the same in it

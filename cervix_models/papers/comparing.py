@@ -7,14 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from cervix_models.evaluation.statistics import Statistic, estimate
+from cervix_models.base.stages import FOLDERS
+from cervix_models.data.rows import photographs
+from cervix_models.data.sources import is_repeat
+from cervix_models.metrics.intervals import Statistic, estimate
 from cervix_models.papers.measures import SCORINGS, Config, Measure, show
-from cervix_models.papers.standing_in import open_stand_in
-from cervix_models.screening.encoding import EncoderPass
-from cervix_models.screening.sessions import map_on_cores
-from cervix_models.screening.stages import FOLDERS, Stage
-from cervix_models.store import ModelFolder, fingerprint
-from cervix_models.training.data import photographs
+from cervix_models.runtime.contract import Stage
+from cervix_models.runtime.encoding import EncoderPass
+from cervix_models.runtime.published_method import open_stand_in
+from cervix_models.runtime.sessions import map_on_cores
+from cervix_models.storage.model_folder import ModelFolder, fingerprint
 from cervix_models.training.workbench import Workbench
 
 SPLITS = ("test", "validation")
@@ -27,7 +29,7 @@ def compare(path: Path, stage: str, bench: Workbench, test_rows: pd.DataFrame) -
     saved, default = ModelFolder(path, stage, or_method=True), bench.folder(stage)
     usual = bench.detector if stage == "detector" else EncoderPass(bench.folder("encoder"), [default])
     models = {"method": (open_stand_in(saved), saved.config), "default": (usual, default.config)}
-    splits = zip(SPLITS, (test_rows[test_rows.subset != "additional"], bench.validation), strict=True)
+    splits = zip(SPLITS, (test_rows[~is_repeat(test_rows)], bench.validation), strict=True)
     seen = {split: _observe(models, stage, SCORINGS[stage].choose(rows), bench) for split, rows in splits}
     times = {name: pd.concat(each[name].seconds for each in seen.values()) for name in models}
     return {

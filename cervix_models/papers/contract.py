@@ -7,7 +7,7 @@
 | `network.py`    | `build(config) -> nn.Module`, untrained and offline, if the model is a torch module. It maps    |
 |                 | `prepare`'s arrays, by name, to a dict of tensors.                                              |
 | `stage.py`      | `prepare(photo, box, config) -> arrays`, a batch of one of fixed shape, and                     |
-|                 | `interpret(outputs, photo, box, config) -> Numbers`, as `screening.stages` lists. No torch.     |
+|                 | `interpret(outputs, photo, box, config) -> Numbers`, as `runtime.contract` lists. No torch.     |
 | `card.md`       | The method, its departures from the paper and its limits, for the model card. No measurements.  |
 
 A segmenter's `thresholds` name only the masks that it draws; the other planes of `masks` are ignored. Masks cover the
@@ -17,13 +17,10 @@ box widened by the method's `crop_margin`, and maps the default encoder's `crop_
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cervix_models.cli._options import needs_extra
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,12 +51,6 @@ def downloading(weights: str) -> Iterator[None]:
         raise CervixError(f"{weights} downloads from huggingface.co, which could not be reached.") from error
 
 
-def part(method: str, module: str) -> ModuleType:
-    """`method` must be one of `STAGES`."""
-    with needs_extra("papers"):
-        return import_module(f"cervix_models.papers.{method.replace('-', '_')}.{module}")
-
-
 @dataclass(frozen=True)
 class Study:
     bench: "Workbench"  # on the bundled models: training and validation rows, and the default detector's boxes
@@ -74,6 +65,6 @@ class Study:
 @dataclass(frozen=True)
 class Outcome:
     model: "nn.Module | bytes"  # what `network.build(config)` builds, or else an ONNX graph
-    config: Mapping[str, Any]  # with `image_size`, `crop_margin` and the stage's `STAGE_SETTINGS`
+    config: Mapping[str, Any]  # with `image_size`, `crop_margin` and the stage's `settings` in `STAGES`
     tables: Mapping[str, Table]  # by title
     plots: Mapping[str, "Figure"]  # by file stem; none may show a photograph

@@ -7,13 +7,12 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from cervix_models.errors import CervixError
-from cervix_models.files import atomic_write
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
 from cervix_models.networks.tracing import trace
-from cervix_models.papers.contract import part
-from cervix_models.papers.standing_in import NETWORK, trial_photo
 from cervix_models.preprocessing import WHOLE_FRAME
-from cervix_models.store import ModelError, ModelFolder
+from cervix_models.runtime.published_method import NETWORK, part, trial_photo
+from cervix_models.storage.model_folder import ModelError, ModelFolder
 
 
 class _InOrder(nn.Module):

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import torch
 
+from cervix_models.data.rows import photographs
 from cervix_models.preprocessing import WHOLE_FRAME, Box, crop
-from cervix_models.training.data import photographs
 
 
 def crops(rows: pd.DataFrame, size: int, boxes: Iterable[Box] | None = None, margin: float = 0.0) -> np.ndarray:

@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cervix_models.evaluation.intake import SAME_CAMERAS, map50, matched_accuracy
+from cervix_models.data.blur import BLURRY_BELOW, UNSEEN_KERNELS, blurred_photo
+from cervix_models.data.rows import read_mask
+from cervix_models.data.sources import one_source_per_device
+from cervix_models.data.targets import via_class
+from cervix_models.evaluation.before_reading import map50
 from cervix_models.evaluation.readings import CALLED_ABNORMAL
 from cervix_models.evaluation.regions import fill
-from cervix_models.evaluation.statistics import Statistic, auc, mean
-from cervix_models.photo import Photo
+from cervix_models.imaging.sharpness import SCALE, fft_score
+from cervix_models.metrics.clusters import matched_accuracy
+from cervix_models.metrics.intervals import Statistic
+from cervix_models.metrics.scores import auc, dice, iou, log_losses, mean
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box, crop, crop_region
+from cervix_models.runtime.contract import Numbers
 from cervix_models.screening.decisions import outline, read_via
 from cervix_models.screening.detection import overlap
-from cervix_models.screening.stages import Numbers
-from cervix_models.sharpness import SCALE, fft_score
-from cervix_models.training.blur import BLURRY_BELOW, UNSEEN_KERNELS, blurred_photo
-from cervix_models.training.data import read_mask
-from cervix_models.training.targets import via_class
 
 Config = Mapping[str, Any]
 MOST_PER_SOURCE = 100  # where photographs are plenty and the figures are near their ceiling
@@ -75,11 +78,11 @@ def show(photo: Photo, box: Box | None, row: Any) -> Shown:
 
 def _detection(numbers: Numbers, shown: Shown, config: Config) -> dict[str, Any]:
     labelled, copy = _labelled_box(shown.row), shown.row.blurred
-    iou = float(overlap(np.array(numbers["box"]), np.array(labelled)))
+    shared = float(overlap(np.array(numbers["box"]), np.array(labelled)))
     called = numbers["blur_probability"] >= config["thresholds"]["blur"]
     blurry = copy or fft_score(crop(shown.photo.image, labelled, SCALE)) < BLURRY_BELOW
-    shares = {"caught": called} if copy else {"found": iou >= 0.5, "refused": called}
-    return {"numbers": numbers, "iou": iou, "blurry": blurry, **shares}
+    shares = {"caught": called} if copy else {"found": shared >= 0.5, "refused": called}
+    return {"numbers": numbers, "iou": shared, "blurry": blurry, **shares}
 
 
 def _camera(numbers: Numbers, shown: Shown, config: Config) -> dict[str, Any]:
@@ -89,7 +92,7 @@ def _camera(numbers: Numbers, shown: Shown, config: Config) -> dict[str, Any]:
 
 def _type(numbers: Numbers, shown: Shown, config: Config) -> dict[str, Any]:
     probabilities, truth = np.asarray(numbers["type_probabilities"], float), int(shown.row.cervix_type) - 1
-    return {"right": probabilities.argmax() == truth, "loss": -np.log(max(probabilities[truth], 1e-12))}
+    return {"right": probabilities.argmax() == truth, "loss": log_losses([probabilities], [truth])[0]}
 
 
 def _reading(numbers: Numbers, shown: Shown, config: Config) -> dict[str, Any]:
@@ -106,8 +109,8 @@ def _lesion(numbers: Numbers, shown: Shown, config: Config) -> dict[str, Any]:
         return {"outlined": bool(rings)}
     mask = read_mask(shown.row.lesion_mask)
     truth, drawn = np.asarray(mask) > 127, fill(rings, mask.size)
-    iou = (truth & drawn).sum() / max((truth | drawn).sum(), 1)
-    return {"dice": 2 * iou / (1 + iou), "iou": iou}
+    shared = iou(drawn, truth)
+    return {"dice": dice(shared), "iou": shared}
 
 
 SCORINGS = {
@@ -122,7 +125,7 @@ SCORINGS = {
         },
     ),
     "device": Scoring(
-        lambda rows: _capped(rows[rows.source.notna() & ~rows.source.isin(SAME_CAMERAS)]),
+        lambda rows: _capped(one_source_per_device(rows[rows.source.notna()])),
         _camera,
         {
             "Clustering accuracy, sources weighted equally": Measure("camera", matched_accuracy),

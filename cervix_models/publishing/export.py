@@ -10,17 +10,24 @@ from typing import Any
 import numpy as np
 from transformers import __version__ as transformers_version
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import FOLDERS
 from cervix_models.models import MODELS, CervixImageProcessor
-from cervix_models.networks.parts import base_state
-from cervix_models.publishing.cards import PLACEHOLDER, plots_of, render_card
+from cervix_models.models.remote_code import reference, write_remote_code
+from cervix_models.networks.loading import base_state
 from cervix_models.publishing.figures import PLOTS, open_folders, read_metrics
-from cervix_models.publishing.remote_code import reference, write_remote_code
+from cervix_models.publishing.model_cards import PLACEHOLDER, plots_of, render_card
 from cervix_models.publishing.space import write_space
-from cervix_models.screening.graph_cache import ensure_graphs, graph_path
+from cervix_models.runtime.graph_cache import ensure_graphs, graph_path
 from cervix_models.screening.screener import Screener
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import DECIDING_SETTINGS, TUNED, ModelFolder, bundled_models, fingerprint, write_model
+from cervix_models.storage.model_folder import (
+    DECIDING_SETTINGS,
+    TUNED,
+    ModelFolder,
+    bundled_models,
+    fingerprint,
+    write_model,
+)
 
 SPACE = "space"
 MEASURED = ("metrics.json", *PLOTS)  # present only while they belong to the weights
@@ -51,7 +58,7 @@ def export(target: Path, models: str | None = None, namespace: str = PLACEHOLDER
 
 def marker(name: str) -> str:
     """A file by which a folder or a repository is known as one of ours."""
-    return "cervix_models/store.py" if name == SPACE else "models_base.py"
+    return "cervix_models/preprocessing.py" if name == SPACE else "models_base.py"
 
 
 def _listing(folder: Path) -> list[str]:

@@ -9,21 +9,16 @@ from typing import Any
 
 from huggingface_hub import EvalResult
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import FOLDERS
+from cervix_models.data.sources import SOURCES
 from cervix_models.screening.loading import find_folder
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import ModelFolder, fingerprint
+from cervix_models.storage.model_folder import ModelFolder, fingerprint
 
 Figures = Mapping[str, Mapping[str, Any]]
 
 PLOTS = {"confusion.svg": "Confusion matrix", "roc.svg": "ROC curves", "calibration.svg": "Calibration"}
-GROUP_NAMES = {
-    "all": "All",
-    "mobileodt": "MobileODT",
-    "iarc_via": "IARC VIA",
-    "iarc_colposcopy": "IARC colposcopy",
-    "jhpiego": "Jhpiego",
-}
+GROUP_NAMES = {"all": "All"} | {name: source.title for name, source in SOURCES.items()}
 
 
 def open_folders(source: str | os.PathLike[str] | None = None) -> dict[str, ModelFolder]:

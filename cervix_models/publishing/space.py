@@ -4,11 +4,11 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
-from cervix_models.publishing.cards import TAG, templates
-from cervix_models.publishing.sources import PACKAGE, needed_modules, source_file
+from cervix_models.base.stages import FOLDERS
+from cervix_models.models.imports import PACKAGE, needed_modules, source_file
+from cervix_models.publishing.model_cards import TAG, templates
 from cervix_models.report.types import NOTICE
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import bundled_models
+from cervix_models.storage.model_folder import bundled_models
 
 PROJECT_FILES = ("app.py", "requirements.txt", "LICENSE")
 ENTRY_MODULES = ("cervix_models.cli.app", "cervix_models.networks.graphs", "cervix_models.models")

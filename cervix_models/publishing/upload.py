@@ -13,8 +13,8 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ge
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from huggingface_hub.utils import httpx
 
-from cervix_models import __version__
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.version import __version__
 from cervix_models.publishing.export import MEASURED, SPACE, export, marker
 
 SPACE_NAME = "cervix-screening"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID, uuid4
 
 if TYPE_CHECKING:
-    from cervix_models.report.types import Report
+    from cervix_models.report.types import ReportData
 
 Resource = dict[str, Any]
 
@@ -20,7 +20,7 @@ RESULTS = {
 INVALID = ("HIV.D.DE672", "Invalid")
 
 
-def to_fhir(report: "Report") -> Resource:
+def to_fhir(report: "ReportData") -> Resource:
     """A Bundle of a DiagnosticReport and its Observation. It names no patient and holds no pixels."""
     observation = entry(model_observation(report.to_dict()), uuid4())
     summary = diagnostic_report("preliminary", f"{report.next_step} {report.notice}", [observation])

@@ -7,9 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from cervix_models.errors import CervixError
-from cervix_models.files import atomic_write
-from cervix_models.report.types import Report
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
+from cervix_models.report.types import ReportData
 
 
 def _renderer(name: str) -> ModuleType:
@@ -17,7 +17,7 @@ def _renderer(name: str) -> ModuleType:
 
 
 # ".fhir.json" stands before ".json", since the first ending that fits a name is taken.
-FORMATS: dict[str, Callable[[Report], bytes]] = {
+FORMATS: dict[str, Callable[[ReportData], bytes]] = {
     ".fhir.json": lambda report: json.dumps(_renderer("fhir").to_fhir(report)).encode() + b"\n",
     ".json": lambda report: json.dumps(report.to_dict()).encode() + b"\n",
     ".pdf": lambda report: _renderer("pdf").render(report),
@@ -27,7 +27,7 @@ FORMATS: dict[str, Callable[[Report], bytes]] = {
 }
 
 
-def save(report: Report, path: str | os.PathLike[str]) -> None:
+def save(report: ReportData, path: str | os.PathLike[str]) -> None:
     target = Path(path)
     ending = next((ending for ending in FORMATS if target.name.lower().endswith(ending)), None)
     if ending is None:

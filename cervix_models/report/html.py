@@ -2,9 +2,9 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cervix_models.report.cards import cards, cautions, headline, provenance, subject
 from cervix_models.report.pictures import outlines, pictures
-from cervix_models.report.types import Report, Ring
+from cervix_models.report.types import ReportData, Ring
+from cervix_models.report.wording import cards, cautions, headline, provenance, subject
 
 
 def _path(rings: list[Ring]) -> str:
@@ -17,17 +17,17 @@ _templates = Environment(
 _templates.filters["path"] = _path
 
 
-def render(report: Report) -> str:
+def render(report: ReportData) -> str:
     """A fragment with its own styles. It takes its text colour from the page, and a page may hold several."""
     return _fill("report.html", report)
 
 
-def page(report: Report) -> str:
+def page(report: ReportData) -> str:
     """A whole document."""
     return _fill("page.html", report)
 
 
-def _fill(template: str, report: Report) -> str:
+def _fill(template: str, report: ReportData) -> str:
     return _templates.get_template(template).render(
         report=report,
         headline=headline(report),

@@ -12,9 +12,9 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Frame, KeepInFrame, Paragraph, Spacer, Table
 
-from cervix_models.report.cards import Bar, Card, cards, cautions, headline, printable, provenance, subject
 from cervix_models.report.pictures import Outline, Picture, outlines, pictures
-from cervix_models.report.types import Report, Ring
+from cervix_models.report.types import ReportData, Ring
+from cervix_models.report.wording import Bar, Card, cards, cautions, headline, printable, provenance, subject
 
 rl_config.useA85 = 0  # spelling each JPEG in ASCII takes longer than all the rest
 
@@ -31,7 +31,7 @@ _HEADLINE = ParagraphStyle("headline", _RESULT, fontSize=17, leading=23)
 _ITEM = ParagraphStyle("item", _BODY, leftIndent=13, bulletFontSize=8.5)
 
 
-def render(report: Report) -> bytes:
+def render(report: ReportData) -> bytes:
     drawn = pictures(report)
     body = [[_photos(report, drawn), [_card(card, drawn) for card in cards(report)]]]
     story = [
@@ -67,7 +67,7 @@ def _columns(rows: list[list[Any]], widths: list[float], *styles: tuple[Any, ...
     return Table(rows, widths, style=commands, hAlign="LEFT")
 
 
-def _banner(report: Report) -> Table:
+def _banner(report: ReportData) -> Table:
     lead = headline(report)
     colour = HexColor(lead.colour)
     words = [_text(lead.label, _HEADLINE), _text(report.next_step, _LEAD)]
@@ -75,7 +75,7 @@ def _banner(report: Report) -> Table:
     return _columns([[words]], [WIDTH], ("BOX", 1.5, colour), ("BACKGROUND", Whiter(colour, 0.1)), padding=9)
 
 
-def _photos(report: Report, drawn: dict[str, Picture]) -> list[Flowable]:
+def _photos(report: ReportData, drawn: dict[str, Picture]) -> list[Flowable]:
     if "photo" not in drawn:
         return []
     shown = outlines(report)

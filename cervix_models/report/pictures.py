@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
-from cervix_models import preprocessing, sharpness
-from cervix_models.report.types import Evidence, Report, Ring
+from cervix_models import preprocessing
+from cervix_models.imaging import sharpness
+from cervix_models.report.types import Evidence, ReportData, Ring
 
 PHOTO_SIDE, BEFORE_SIDE, MAP_SIDE = 800, 400, 200
 BYTES_PER_PIXEL = 0.13  # keeps the answer to one upload under 400 kB, however noisy the photograph
@@ -36,7 +37,7 @@ class Outline:
     rings: list[Ring]
 
 
-def pictures(report: Report) -> dict[str, Picture]:
+def pictures(report: ReportData) -> dict[str, Picture]:
     """Whichever of `photo`, `before` and the cards' maps there is evidence for."""
     evidence = report.evidence
     if evidence is None:
@@ -47,7 +48,7 @@ def pictures(report: Report) -> dict[str, Picture]:
     return found | {name: encode(image, MAP_SIDE) for name, image in _maps(evidence).items()}
 
 
-def outlines(report: Report) -> list[Outline]:
+def outlines(report: ReportData) -> list[Outline]:
     regions = report.regions
     cervix = (regions.cervix if regions else None) or []
     if not cervix and report.cervix:

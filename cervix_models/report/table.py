@@ -5,7 +5,7 @@ import io
 import re
 from typing import Any
 
-from cervix_models.report.types import Report
+from cervix_models.report.types import ReportData
 
 # Each column, and where `Report.to_dict` keeps its value.
 _SOURCES = {
@@ -40,7 +40,7 @@ COLUMNS = list(_SOURCES)
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
-def row(report: Report) -> dict[str, str]:
+def row(report: ReportData) -> dict[str, str]:
     """Cells that no spreadsheet runs as a formula. What was not assessed is empty."""
     fields = report.to_dict()
     cells = {}
@@ -57,7 +57,7 @@ def safe_cell(text: str) -> str:
     return _FORMULA.sub(r"\1'", text.encode(errors="backslashreplace").decode())
 
 
-def to_csv(report: Report) -> str:
+def to_csv(report: ReportData) -> str:
     stream = io.StringIO()
     csv.writer(stream).writerows([COLUMNS, row(report).values()])
     return stream.getvalue()

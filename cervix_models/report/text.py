@@ -2,13 +2,13 @@
 
 from textwrap import fill
 
-from cervix_models.report.cards import cards, cautions, headline, printable, subject
-from cervix_models.report.types import Report
+from cervix_models.report.types import ReportData
+from cervix_models.report.wording import cards, cautions, headline, printable, subject
 
 WIDTH = 100
 
 
-def summary(report: Report) -> str:
+def summary(report: ReportData) -> str:
     """Plain lines without control characters, and without a final newline."""
     lines = [subject(report), _wrap(f"{headline(report).label.upper()}. {report.next_step}", "")]
     lines += [_wrap(caution, "  ! ") for caution in cautions(report)]

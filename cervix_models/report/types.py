@@ -1,13 +1,12 @@
 """What is known about one photograph. Coordinates are fractions of the upright photograph; `None` is not assessed."""
 
-import os
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
 
-from cervix_models import __version__
+from cervix_models.base.version import __version__
 from cervix_models.preprocessing import Box
 
 Status = Literal["ok", "retake", "not_cervix", "error"]
@@ -116,7 +115,9 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportData:
+    """What the renderers draw. `Report` adds `save`, which needs them."""
+
     file: str | None
     status: Status
     next_step: str  # what to do now, in plain words; every renderer leads with it
@@ -139,12 +140,6 @@ class Report:
         fields = asdict(replace(self, evidence=None))
         del fields["evidence"]
         return _plain(fields)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the report in the format that the file's extension names."""
-        from cervix_models.report.formats import save
-
-        save(self, path)
 
 
 def _plain(value: Any) -> Any:

@@ -6,8 +6,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from cervix_models.photo import Photo
+from cervix_models.base.stages import FINDINGS, MASKS, STAINS
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box, crop_region
+from cervix_models.report.report import Report
 from cervix_models.report.types import (
     Cervix,
     CervixType,
@@ -18,14 +20,13 @@ from cervix_models.report.types import (
     Reading,
     Reason,
     Regions,
-    Report,
     Stain,
     Status,
     Via,
 )
+from cervix_models.runtime.contract import Configs, Numbers
 from cervix_models.screening.messages import ABLATION_CHECKLIST, NEXT_STEP, REFERRAL, after, reason
 from cervix_models.screening.outlines import Outlines
-from cervix_models.screening.stages import FINDINGS, MASKS, STAINS, Configs, Numbers
 
 SAFETY_RULES = ("acid_not_confirmed", "zone_not_visible", "camera_not_validated")
 CLOSE_CALL = 1.04

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cervix_models.photo import Photo
+from cervix_models.imaging.lighting import measure_lighting
+from cervix_models.imaging.sharpness import focus_score
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import WHOLE_FRAME, Box, crop_for
+from cervix_models.runtime.contract import Numbers, Stage
+from cervix_models.runtime.sessions import Graph, beside
 from cervix_models.screening.decisions import locate
-from cervix_models.screening.lighting import measure_lighting
-from cervix_models.screening.sessions import Graph, beside
-from cervix_models.screening.stages import Numbers, Stage
-from cervix_models.sharpness import focus_score
 
 FAINTEST = 0.02  # below this the detector has found nothing, and the gate is shown the whole frame
 

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cervix_models.errors import CervixError
-from cervix_models.papers.standing_in import open_stand_in
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import FOLDERS
+from cervix_models.runtime.contract import Configs, Stage
+from cervix_models.runtime.encoding import EncoderPass
+from cervix_models.runtime.published_method import open_stand_in
 from cervix_models.screening.detection import Detector
-from cervix_models.screening.encoding import EncoderPass
-from cervix_models.screening.stages import FOLDERS, Configs, Stage
-from cervix_models.store import CROP_SETTINGS, ModelError, ModelFolder, bundled_models
+from cervix_models.storage.model_folder import CROP_SETTINGS, ModelError, ModelFolder, bundled_models
 
 Source = str | os.PathLike[str] | None
 

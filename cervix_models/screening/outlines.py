@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from contourpy import contour_generator
 
+from cervix_models.base.stages import MASKS
 from cervix_models.preprocessing import Box
 from cervix_models.report.types import Point, Regions, Ring
-from cervix_models.screening.stages import MASKS
 
 SMALLEST_RING = 0.002  # of the crop's area
 SMALLEST_HOUR = 0.04  # of the lesion's area, for an hour of the clock to be named

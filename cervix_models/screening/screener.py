@@ -5,15 +5,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, overload
 
-from cervix_models.errors import CervixError
-from cervix_models.photo import Photo, PhotoError, PhotoSource, read_photo
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import FOLDERS
+from cervix_models.photos.photo import Photo, PhotoSource
+from cervix_models.photos.reading import read_photo
+from cervix_models.photos.refusals import PhotoError
 from cervix_models.preprocessing import Box
-from cervix_models.report.types import Cervix, Quality, Reason, Report
+from cervix_models.report.report import Report
+from cervix_models.report.types import Cervix, Quality, Reason
+from cervix_models.runtime.contract import Configs, Numbers, Stage
+from cervix_models.runtime.sessions import map_on_cores
 from cervix_models.screening.decisions import admit, decide, locate, quality_faults, rate_quality, refusal
 from cervix_models.screening.detection import start_inspecting
-from cervix_models.screening.sessions import map_on_cores
 from cervix_models.screening.shots import combine
-from cervix_models.screening.stages import FOLDERS, Configs, Numbers, Stage
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cervix_models.report.types import Report, Shot
+from cervix_models.report.report import Report
+from cervix_models.report.types import Shot
 from cervix_models.screening.decisions import SAFETY_RULES, apply_safety_rules, next_step
 from cervix_models.screening.messages import reason
 

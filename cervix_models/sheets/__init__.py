@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from cervix_models.errors import CervixError
-from cervix_models.folders import photographs_in
+from cervix_models.base.errors import CervixError
+from cervix_models.photos.folders import photographs_in
 from cervix_models.sheets.cells import Table, read_table
 from cervix_models.sheets.columns import BOXES, MASKS, NOT_LABELLED, NUMERIC, PARSERS, cervix_type, column_named, squash
 from cervix_models.sheets.locating import Locator

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 from cervix_models.sheets.columns import column_named
 
 _TITLE_ROWS = 50  # how far down the header may be

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from cervix_models.folders import photographs_in
+from cervix_models.photos.folders import photographs_in
 
 
 class Locator:

@@ -11,10 +11,11 @@ from sklearn.metrics import silhouette_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
 
-from cervix_models.calibration import camera_radius, validates, woman_weights
-from cervix_models.networks.parts import load_head
+from cervix_models.data.sources import described, is_repeat
+from cervix_models.data.targets import via_class
+from cervix_models.metrics.calibration import camera_radius, validates, woman_weights
+from cervix_models.networks.loading import load_head
 from cervix_models.networks.probes import DeviceHead
-from cervix_models.training.targets import via_class
 from cervix_models.training.workbench import Workbench, collect
 
 PER_SOURCE = 600
@@ -22,16 +23,10 @@ COMPONENTS = 12
 SHRINKAGE = 0.3
 INSIDE = 0.9  # of held-out photographs; a source mixes cameras, and a radius for 95% let in a fifth of a new one
 VALIDATING_WOMEN = 8  # abnormal, and again normal
-IARC_SOURCES = ("iarc_via", "iarc_colposcopy")  # they share cameras
-NAMES = {
-    "mobileodt": "Phone colposcope (MobileODT)",
-    **dict.fromkeys(IARC_SOURCES, "Colposcope (IARC)"),
-    "jhpiego": "Scanned print (Jhpiego)",
-}
 
 
 def fit_cameras(bench: Workbench) -> None:
-    rows = bench.rows[(bench.rows.subset != "additional") & ~bench.rows.stage.isin(["iodine", "green"])]
+    rows = bench.rows[~is_repeat(bench.rows) & ~bench.rows.stage.isin(["iodine", "green"])]
     held_out = rows[rows.split == "validation"]
     rows = rows[rows.split == "train"].sample(frac=1, random_state=bench.seed).groupby("source").head(PER_SOURCE)
     style, held_out_style = (collect(DeviceHead.style, bench.features(part)) for part in (rows, held_out))
@@ -73,7 +68,7 @@ def _describe(bench: Workbench, members: pd.DataFrame, held_out: pd.DataFrame) -
     abnormal = via_class(labelled) > 0
     enough = min(labelled.patient[abnormal].nunique(), labelled.patient[~abnormal].nunique()) >= VALIDATING_WOMEN
     pure = members.source.isin(labelled.source).mean() >= 0.95
-    name = members.source.map(lambda source: NAMES.get(source, source)).mode()[0]
+    name = described(members, "camera").mode()[0]
     return {"name": name, "via_validated": bool(enough and pure and _reads_well(bench, labelled))}
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 import torch
 from PIL import Image
 
+from cervix_models.base.stages import MASKS
+from cervix_models.data.augment import Rng, blur_surroundings, log_uniform, resave, restyle
+from cervix_models.data.rows import photographs, read_mask
+from cervix_models.data.targets import training_targets
 from cervix_models.preprocessing import Box, crop, widen
-from cervix_models.screening.stages import MASKS
-from cervix_models.training.augment import Rng, blur_surroundings, log_uniform, resave, restyle
-from cervix_models.training.data import photographs, read_mask
-from cervix_models.training.targets import training_targets
 
 CONTEXT = 0.2  # kept round the box, so that a turned crop has real pixels in its corners
 STORED_SIDE = 320

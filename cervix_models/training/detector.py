@@ -7,10 +7,10 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
-from cervix_models.calibration import fit_platt
+from cervix_models.data.blur import BLURRY_BELOW, TRAINING_KERNELS, blurred_photo, label_score
+from cervix_models.data.rows import photographs
+from cervix_models.metrics.calibration import fit_platt
 from cervix_models.screening.detection import Detector, blur_evidence
-from cervix_models.training.blur import BLURRY_BELOW, TRAINING_KERNELS, blurred_photo, label_score
-from cervix_models.training.data import photographs
 from cervix_models.training.detector_samples import DetectorSamples
 from cervix_models.training.loop import Run, best_device, optimise
 from cervix_models.training.workbench import Workbench

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cervix_models.training.augment import Rng, blur_surroundings, log_uniform, recolour, resense
-from cervix_models.training.blur import BLURRY_BELOW, CLEAR_ABOVE, TRAINING_KERNELS, blur, label_score
-from cervix_models.training.data import boxes, photographs
+from cervix_models.data.augment import Rng, blur_surroundings, log_uniform, recolour, resense
+from cervix_models.data.blur import BLURRY_BELOW, CLEAR_ABOVE, TRAINING_KERNELS, blur, label_score
+from cervix_models.data.rows import boxes, photographs
 
 Sample = tuple[np.ndarray, np.ndarray, bool]  # pixels, box as fractions, blurry
 

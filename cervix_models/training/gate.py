@@ -12,13 +12,14 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 
+from cervix_models.base.stages import STAINS
+from cervix_models.data.augment import Rng, restyle
+from cervix_models.data.blur import TRAINING_KERNELS, blurred_photo
+from cervix_models.data.rows import photographs
+from cervix_models.data.sources import is_repeat
 from cervix_models.networks.backbone import Features
 from cervix_models.networks.probes import Gate
-from cervix_models.photo import Photo
-from cervix_models.screening.stages import STAINS
-from cervix_models.training.augment import Rng, restyle
-from cervix_models.training.blur import TRAINING_KERNELS, blurred_photo
-from cervix_models.training.data import photographs
+from cervix_models.photos.photo import Photo
 from cervix_models.training.workbench import Workbench, collect
 
 PER_GROUP = 130  # photographs of each source and stain
@@ -48,7 +49,7 @@ def fit_gate(bench: Workbench) -> None:
 
 def _training_sample(bench: Workbench) -> pd.DataFrame:
     rows = bench.rows[bench.rows.split == "train"].sample(frac=1, random_state=bench.seed)
-    rows = rows[(rows.subset != "additional") | rows.stage.notna()]
+    rows = rows[~is_repeat(rows) | rows.stage.notna()]
     return rows.groupby(["source", "subset", "stage"], dropna=False).head(PER_GROUP)
 
 

@@ -7,12 +7,13 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
-from cervix_models.calibration import fit_platt, fit_temperature, via_thresholds, woman_weights
+from cervix_models.base.stages import MASKS
+from cervix_models.data.rows import read_mask
+from cervix_models.data.targets import finding_codes, via_class
+from cervix_models.metrics.calibration import fit_platt, fit_temperature, via_thresholds, woman_weights
+from cervix_models.metrics.scores import dice, iou
 from cervix_models.networks.heads import MaskHead, TypeHead, ViaHead
 from cervix_models.preprocessing import crop, crop_region
-from cervix_models.screening.stages import MASKS
-from cervix_models.training.data import read_mask
-from cervix_models.training.targets import finding_codes, via_class
 from cervix_models.training.workbench import Workbench, collect
 
 CLEAR_WIN = 0.03  # accuracy above always giving the commonest answer, for a finding to be shown
@@ -76,8 +77,7 @@ def _best_dice_threshold(bench: Workbench, head: MaskHead, rows: pd.DataFrame, n
         [crop(read_mask(path), crop_region(box, bench.encoder.config), predicted.shape[1]) > 127 for path, box in drawn]
     )
 
-    def dice(threshold: float) -> float:
-        inside = predicted > threshold
-        return np.mean(2 * (inside & truth).sum((1, 2)) / (inside.sum((1, 2)) + truth.sum((1, 2)) + 1))
+    def mean_dice(threshold: float) -> float:
+        return dice(iou(predicted > threshold, truth, (1, 2))).mean()
 
-    return max((0.5, 0.4, 0.6, 0.3, 0.2, 0.15), key=dice)
+    return max((0.5, 0.4, 0.6, 0.3, 0.2, 0.15), key=mean_dice)

@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from tqdm import tqdm
 
-from cervix_models.files import atomic_write
+from cervix_models.base.files import atomic_write
 
 CHECKPOINT_EVERY = 50
 WARM_UP = 0.06

@@ -11,12 +11,13 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from cervix_models.data.rows import photographs
+from cervix_models.data.sources import is_repeat
 from cervix_models.networks.backbone import Backbone
-from cervix_models.networks.parts import load_backbone
+from cervix_models.networks.loading import load_backbone
 from cervix_models.networks.quantising import RANGES, products
 from cervix_models.preprocessing import crop_for
-from cervix_models.store import bundled_models
-from cervix_models.training.data import photographs
+from cervix_models.storage.model_folder import bundled_models
 from cervix_models.training.workbench import Workbench
 
 PHOTOGRAPHS = 96
@@ -41,7 +42,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DIR")
     bench = Workbench(bundled_models(), parser.parse_args().data)
-    full_size = bench.rows[(bench.rows.split == "train") & (bench.rows.subset != "additional")]
+    full_size = bench.rows[(bench.rows.split == "train") & ~is_repeat(bench.rows)]
     rows, encoder = full_size.sample(frac=1, random_state=0).head(PHOTOGRAPHS), bench.folder("encoder")
     crops = [crop_for(photo.image, bench.detector.find(photo)[0], encoder.config) for photo in photographs(rows)]
     save_file(measure_ranges(load_backbone(encoder), np.stack(crops)), RANGES)

@@ -8,15 +8,15 @@ from typing import Any
 
 import torch
 
-from cervix_models.errors import CervixError
-from cervix_models.files import atomic_write
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
+from cervix_models.base.stages import FOLDERS, TUNED_HEADS
+from cervix_models.data.rows import cervix_rows, other_rows
 from cervix_models.networks.backbone import PATCH, Backbone
-from cervix_models.networks.parts import BASE, BASE_REVISION, HEADS, base_state, load_backbone, load_head, stored
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import TUNED, bundled_models
+from cervix_models.networks.loading import BASE, BASE_REVISION, HEADS, base_state, load_backbone, load_head, stored
+from cervix_models.storage.model_folder import TUNED, bundled_models
 from cervix_models.training.cameras import fit_cameras
 from cervix_models.training.crops import Crops
-from cervix_models.training.data import cervix_rows, other_rows
 from cervix_models.training.detector import train_detector
 from cervix_models.training.gate import fit_gate
 from cervix_models.training.head_calibration import calibrate_masks, calibrate_type, calibrate_via
@@ -27,9 +27,8 @@ from cervix_models.training.workbench import Workbench
 
 # 14 patches across: 16 would take a third longer, and fewer read worse.
 SIZE, MARGIN = 196, 0.04
-STEPS = {"detector": 4000, "encoder": 1500, "type": 200, "via": 200, "segmenter": 200}
+STEPS = {"detector": 4000, "encoder": 1500, **dict.fromkeys(TUNED_HEADS, 200)}
 LEARNING_SHARE = 0.6  # of the encoder's steps; the rest steady it
-HEAD_STAGES = {"type": "cervix_type", "via": "via", "segmenter": "segmenter"}
 CALIBRATIONS: dict[str, Any] = {"cervix_type": calibrate_type, "via": calibrate_via, "segmenter": calibrate_masks}
 
 
@@ -52,7 +51,7 @@ def train(
             shutil.copytree((out if (out / name).exists() else bundled_models()) / name, models / name)
         bench = Workbench(models, data, seed, leave_out)
         check_requirements(stage, bench)
-        if leave_out and stage in HEAD_STAGES and bench.folder(HEAD_STAGES[stage]).config["left_out"] != leave_out:
+        if leave_out and stage in TUNED_HEADS and bench.folder(stage).config["left_out"] != leave_out:
             raise CervixError(f"This head and its encoder have already seen {leave_out}. Train `encoder` without it.")
         for part in ("detector", "encoder") if stage == "all" else (stage,):
             _train_part(part, bench, steps, out.with_name(f"{out.name}-checkpoints"))
@@ -71,8 +70,8 @@ def _train_part(part: str, bench: Workbench, steps: int | None, checkpoints: Pat
         train_detector(bench, run())
     elif part == "encoder":
         train_encoder(bench, run("detector"))
-    elif part in HEAD_STAGES:
-        train_head(bench, HEAD_STAGES[part], run("detector", "encoder", HEAD_STAGES[part]))
+    elif part in TUNED_HEADS:
+        train_head(bench, part, run("detector", "encoder", part))
     if part in ("encoder", "gate"):
         fit_gate(bench)
     if part in ("encoder", "via", "device"):  # a camera's validation belongs to one VIA head

@@ -1,21 +1,23 @@
 """What each stage needs of the data, checked before any time is spent on training."""
 
-from cervix_models.errors import CervixError
-from cervix_models.training.targets import via_class
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import TUNED_HEADS
+from cervix_models.data.sources import is_repeat
+from cervix_models.data.targets import via_class
 from cervix_models.training.workbench import Workbench
 
 PARTS = {
-    "all": ("detector", "type", "via", "segmenter", "gate", "device"),
-    "encoder": ("type", "via", "segmenter", "gate", "device"),
+    "all": ("detector", *TUNED_HEADS, "gate", "device"),
+    "encoder": (*TUNED_HEADS, "gate", "device"),
 }
 
 
 def check_requirements(stage: str, bench: Workbench) -> None:
     train, validation = bench.rows[bench.rows.split == "train"], bench.validation
-    full_size = train[train.subset != "additional"]
+    full_size = train[~is_repeat(train)]
     needs = {
         "detector": {"training rows with cervix_x0, cervix_y0, cervix_x1 and cervix_y1": train.cervix_x0.notna().any()},
-        "type": {
+        "cervix_type": {
             "training rows with a cervix_type": full_size.cervix_type.notna().any(),
             "validation rows with a cervix_type": validation.cervix_type.notna().any(),
         },

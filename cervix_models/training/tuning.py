@@ -8,11 +8,12 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from cervix_models.data.sources import is_repeat
+from cervix_models.data.targets import via_class, woman_via
 from cervix_models.networks.backbone import Backbone, Features
 from cervix_models.networks.losses import class_loss, mask_loss, twin_loss, via_loss
 from cervix_models.training.crops import Crops
 from cervix_models.training.loop import Run, best_device, mixed_precision, optimise
-from cervix_models.training.targets import via_class, woman_via
 
 THUMBNAIL_SIZE = 140  # repeat shots are stored so small that more patches would only cost time
 PER_BATCH = {"acetic": 6, "native": 2, "typed": 8, "thumbnail": 32}  # all but the thumbnails also get a twin
@@ -35,7 +36,7 @@ STEADYING = Phase(0.6, {"via": 5.0, "cervix_type": 1.0}, 0.25)
 def sampling_odds(rows: pd.DataFrame) -> dict[str, np.ndarray]:
     """For each part of a batch, how likely each row is to fill it. A woman with many photographs counts for less."""
     white_light = ~rows.stage.isin(["iodine", "green"])
-    thumbnail = rows.subset == "additional"
+    thumbnail = is_repeat(rows)
     groups = {
         "acetic": via_class(rows) >= 0,
         "native": (rows.stage == "native") & (woman_via(rows) >= 0),
@@ -55,7 +56,7 @@ def sampling_odds(rows: pd.DataFrame) -> dict[str, np.ndarray]:
 def trainable_rows(rows: pd.DataFrame, stages: set[str]) -> pd.DataFrame:
     """The rows that a batch for these stages can draw."""
     if "cervix_type" not in stages:
-        rows = rows[rows.subset != "additional"]
+        rows = rows[~is_repeat(rows)]
     odds = sampling_odds(rows)
     return rows[np.sum(list(odds.values()), 0) > 0]
 

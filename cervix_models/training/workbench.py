@@ -9,27 +9,28 @@ import numpy as np
 import pandas as pd
 import torch
 
+from cervix_models.base.stages import FOLDERS
+from cervix_models.data.cleaning import readable, without_leaks
+from cervix_models.data.rows import cervix_rows, other_rows, photographs
+from cervix_models.data.sources import is_repeat
 from cervix_models.networks.backbone import Features
-from cervix_models.networks.parts import head_prefix, stored
-from cervix_models.photo import Photo
+from cervix_models.networks.loading import head_prefix, stored
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box
+from cervix_models.runtime.encoding import EncoderPass
 from cervix_models.screening.detection import Detector
-from cervix_models.screening.encoding import EncoderPass
 from cervix_models.screening.loading import open_detector
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import CROP_SETTINGS, TUNED, ModelFolder, write_model
-from cervix_models.training.data import cervix_rows, other_rows, photographs
-from cervix_models.training.sifting import readable, without_leaks
+from cervix_models.storage.model_folder import CROP_SETTINGS, TUNED, ModelFolder, write_model
 
 
 class Workbench:
     """Test rows never get this far. Boxes and features come from the runtime that ships, so what is fitted fits it."""
 
     def __init__(
-        self, models: Path, data: Path, seed: int = 0, leave_out: str | None = None, sifted: pd.DataFrame | None = None
+        self, models: Path, data: Path, seed: int = 0, leave_out: str | None = None, cleaned: pd.DataFrame | None = None
     ) -> None:
         self.models, self.data, self.seed, self.leave_out = models, data, seed, leave_out
-        rows = without_leaks(readable(cervix_rows(data))) if sifted is None else sifted
+        rows = without_leaks(readable(cervix_rows(data))) if cleaned is None else cleaned
         self.rows = rows[rows.split.isin(["train", "validation"]) & (rows.source != leave_out)]
         self._boxes: dict[str, Box] = {}
         self._features: dict[str, Features] = {}
@@ -42,7 +43,7 @@ class Workbench:
     @property
     def validation(self) -> pd.DataFrame:
         """Without the repeat shots, which are stored too small to stand for what users send."""
-        return self.rows[(self.rows.split == "validation") & (self.rows.subset != "additional")]
+        return self.rows[(self.rows.split == "validation") & ~is_repeat(self.rows)]
 
     def folder(self, stage: str) -> ModelFolder:
         return ModelFolder(self.models / FOLDERS[stage], stage)

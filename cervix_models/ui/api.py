@@ -18,8 +18,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cervix_models.errors import CervixError
-from cervix_models.ui.desk import Desk, QueueFull
+from cervix_models.base.errors import CervixError
+from cervix_models.ui.reading_queue import QueueFull, ReadingQueue
 
 KEPT_SECONDS = 240  # with the sweep's interval, under the five minutes that the page promises
 SWEEP_SECONDS = 30
@@ -43,14 +43,14 @@ class _Call(BaseModel):
 
 
 class Api:
-    def __init__(self, desk: Desk, blocks: gr.Blocks) -> None:
-        self._desk, self._blocks = desk, blocks
+    def __init__(self, readings: ReadingQueue, blocks: gr.Blocks) -> None:
+        self._readings, self._blocks = readings, blocks
         self._uploads: dict[str, tuple[UploadFile, float]] = {}
         self._sessions: dict[str, float] = {}
         self.router = APIRouter()
         self.router.post("/gradio_api/upload")(self._upload)
         with blocks:
-            gr.api(self.report, api_name="report", concurrency_limit=None)  # the desk sets the limit
+            gr.api(self.report, api_name="report", concurrency_limit=None)  # the queue sets the limit
 
     async def report(self, photo: gr.FileData, acetic: bool | None = None) -> dict:
         """Report on a photograph. `acetic` says that acetic acid was applied a minute or more earlier."""
@@ -58,7 +58,7 @@ class Api:
             raise gr.Error(UPLOADS_ONLY, print_exception=False)
         upload, _ = self._uploads.pop(photo)  # type: ignore[call-overload]
         try:
-            return await self._desk.run(lambda: self._desk.read([upload], acetic).to_dict())
+            return await self._readings.run(lambda: self._readings.read([upload], acetic).to_dict())
         except QueueFull as error:
             raise gr.Error(str(error), print_exception=False) from None
         finally:

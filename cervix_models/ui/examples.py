@@ -6,8 +6,9 @@ from pathlib import Path
 
 from starlette.datastructures import UploadFile
 
-from cervix_models.errors import CervixError
-from cervix_models.photo import PhotoError, read_photo
+from cervix_models.base.errors import CervixError
+from cervix_models.photos.reading import read_photo
+from cervix_models.photos.refusals import PhotoError
 from cervix_models.report.pictures import Picture, encode
 
 MOST_EXAMPLES = 24

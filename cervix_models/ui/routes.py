@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, File, Form, HTTPException, UploadFile
 
 from cervix_models.report import html, table
-from cervix_models.report.cards import concern, headline
 from cervix_models.report.formats import FORMATS
-from cervix_models.ui.desk import Desk, take
+from cervix_models.report.wording import concern, headline
 from cervix_models.ui.examples import Gallery
+from cervix_models.ui.reading_queue import ReadingQueue, take
 
 MOST_SHOTS = 12
 DOWNLOADS = {".pdf": "PDF", ".json": "JSON", ".fhir.json": "FHIR"}
@@ -18,7 +18,7 @@ DOWNLOADS = {".pdf": "PDF", ".json": "JSON", ".fhir.json": "FHIR"}
 Acetic = Annotated[bool | None, Form()]
 
 
-def page_routes(desk: Desk, gallery: Gallery) -> APIRouter:
+def page_routes(readings: ReadingQueue, gallery: Gallery) -> APIRouter:
     router = APIRouter(prefix="/screen")
 
     @router.post("/report")
@@ -33,19 +33,19 @@ def page_routes(desk: Desk, gallery: Gallery) -> APIRouter:
             raise HTTPException(400, f"Send from 1 to {MOST_SHOTS} photographs of one woman.")
 
         def answer() -> dict[str, Any]:
-            report = desk.read(shots, acetic, before)
+            report = readings.read(shots, acetic, before)
             downloads = {ending: b64encode(FORMATS[ending](report)).decode() for ending in DOWNLOADS}
             return {"report": report.to_dict(), "html": html.render(report), "downloads": downloads}
 
-        return await desk.run(answer)
+        return await readings.run(answer)
 
     @router.post("/row")
     async def table_row(photo: UploadFile, acetic: Acetic = None) -> dict[str, Any]:
-        report = await desk.run(lambda: desk.read([photo], acetic))
+        report = await readings.run(lambda: readings.read([photo], acetic))
         return {"cells": table.row(report), "headline": asdict(headline(report)), "concern": concern(report)}
 
     @router.post("/focus")
     async def focus(photo: UploadFile) -> dict[str, Any]:
-        return asdict(await desk.run(lambda: desk.screener.focus(take(photo))))
+        return asdict(await readings.run(lambda: readings.screener.focus(take(photo))))
 
     return router

@@ -14,21 +14,21 @@ from fastapi.staticfiles import StaticFiles
 from PIL import Image
 from starlette.requests import ClientDisconnect
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 from cervix_models.screening.screener import Screener
 from cervix_models.serving import address_of, listen, show_in_browser
+from cervix_models.ui.allow_list import gate
 from cervix_models.ui.api import Api
-from cervix_models.ui.desk import QUEUE_SIZE, Desk, QueueFull
 from cervix_models.ui.examples import Gallery, load_gallery
-from cervix_models.ui.gate import gate
 from cervix_models.ui.page import STATIC, appearance, build_page
+from cervix_models.ui.reading_queue import QUEUE_SIZE, QueueFull, ReadingQueue
 from cervix_models.ui.routes import page_routes
 
 
 def create_app(screener: Screener, examples: Path | None = None, queue_size: int = QUEUE_SIZE) -> FastAPI:
     gallery = load_gallery(examples) if examples else Gallery()
-    desk, page = Desk(screener, queue_size), build_page(gallery)
-    api = Api(desk, page)
+    readings, page = ReadingQueue(screener, queue_size), build_page(gallery)
+    api = Api(readings, page)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -37,7 +37,7 @@ def create_app(screener: Screener, examples: Path | None = None, queue_size: int
         sweeping.cancel()
 
     app = FastAPI(lifespan=lifespan, exception_handlers={CervixError: _explain, ClientDisconnect: _explain})
-    app.include_router(page_routes(desk, gallery))
+    app.include_router(page_routes(readings, gallery))
     app.include_router(api.router)
     app.mount("/screen/static", StaticFiles(directory=STATIC))
     app.add_middleware(api.guard)

@@ -11,8 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from cervix_models import Screener
 from cervix_models.audit.cameras import camera_shortcut, find_cameras
-from cervix_models.audit.duplicates import duplicate_sets, fingerprint
 from cervix_models.cli import main
+from cervix_models.imaging.duplicates import duplicate_sets, fingerprint
 from cervix_models.sheets import read_labels
 from tests.support import scripted_screener
 

@@ -12,7 +12,8 @@ from itertools import count
 
 from sqlalchemy import Engine, event
 
-from cervix_models.clinic import command, rules
+from cervix_models.cli import _clinic_mode
+from cervix_models.clinic import rules
 from tests.clinic.staff import clinic_screener
 
 PRELOADED = [
@@ -26,7 +27,7 @@ PRELOADED = [
 
 def options(folder, *arguments, host="127.0.0.1", port=0):
     parser = argparse.ArgumentParser()
-    command.add_options(parser)
+    _clinic_mode.add_options(parser)
     known = argparse.Namespace(host=host, port=port, no_browser=True)
     return parser.parse_args(["--clinic", str(folder), *map(str, arguments)], known)
 
@@ -54,7 +55,7 @@ def _serve(options, pipe, acid_seconds, crash):
     rules.ACID_WAIT = timedelta(seconds=acid_seconds)
     if crash:
         _crash_while_saving(*crash)
-    command.serve(options, clinic_screener())
+    _clinic_mode.serve(options, clinic_screener())
 
 
 def _crash_while_saving(moment, delay):

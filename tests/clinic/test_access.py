@@ -8,13 +8,13 @@ from shutil import which
 import httpx
 import pytest
 
-from cervix_models.cli import main
-from cervix_models.clinic import accounts, command
+from cervix_models.base.errors import CervixError
+from cervix_models.cli import _clinic_mode, main
+from cervix_models.clinic import accounts
 from cervix_models.clinic.tables import Attempt, Event, SignIn
 from cervix_models.clinic.web import routing
 from cervix_models.clinic.web.server import build_app
 from cervix_models.clinic.web.site import Site
-from cervix_models.errors import CervixError
 from tests.clinic.serving import options, served
 from tests.clinic.staff import PASSWORD, User, clinic_screener, steps
 
@@ -153,9 +153,9 @@ def test_a_failed_start_names_the_fix(store, tmp_path, monkeypatch, capsys):
     assert main(["app", "--clinic", str(tmp_path / "mistyped"), "--port", "0", "--no-browser"]) == 2
     assert "add-account" in capsys.readouterr().err
     with pytest.raises(CervixError, match="PEM"):
-        command.serve(options(store.folder, "--tls-cert", tmp_path / "none.pem"), clinic_screener())
+        _clinic_mode.serve(options(store.folder, "--tls-cert", tmp_path / "none.pem"), clinic_screener())
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(CervixError, match="--port"):
-        command.serve(options(store.folder, port=taken.getsockname()[1]), clinic_screener())
+        _clinic_mode.serve(options(store.folder, port=taken.getsockname()[1]), clinic_screener())
 
 
 @pytest.mark.skipif(not which("openssl"), reason="needs openssl to make a certificate")

@@ -13,13 +13,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+from cervix_models.base.errors import CervixError
 from cervix_models.cli import main
 from cervix_models.clinic import backups, patients
 from cervix_models.clinic.store import FORMAT, Store
 from cervix_models.clinic.tables import Account, Base, Photograph
 from cervix_models.clinic.web.server import build_app
 from cervix_models.clinic.web.site import Site
-from cervix_models.errors import CervixError
 from cervix_models.sheets import read_labels
 from tests.clinic.staff import PASSWORD, clinic_screener, picture
 

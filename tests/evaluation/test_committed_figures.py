@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from cervix_models.base.stages import FOLDERS
 from cervix_models.evaluation.run import evaluate
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import bundled_models
+from cervix_models.storage.model_folder import bundled_models
 
 
 def test_the_committed_weights_reproduce_their_metrics(data, tmp_path):

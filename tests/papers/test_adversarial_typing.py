@@ -12,7 +12,8 @@ from scipy.special import softmax
 from sklearn import metrics
 from timm.models.resnet import BasicBlock, ResNet
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.data.rows import photographs
 from cervix_models.papers import vgg
 from cervix_models.papers.adversarial_typing import baselines, losses, scoring, splits, stage
 from cervix_models.papers.adversarial_typing.autoencoder import AdversarialAutoencoder
@@ -22,7 +23,6 @@ from cervix_models.papers.adversarial_typing.fitting import Trainer, best_epoch,
 from cervix_models.papers.adversarial_typing.network import Maps, build
 from cervix_models.papers.adversarial_typing.settings import Settings
 from cervix_models.preprocessing import WHOLE_FRAME
-from cervix_models.training.data import photographs
 
 SMALL = Settings(image_size=32, style_size=4, pretrained=False, learning_rate=1e-3, epochs=1, epoch_size=8, folds=0)
 

@@ -18,7 +18,7 @@ from cervix_models.papers import running
 from cervix_models.papers.contract import Outcome, option
 from cervix_models.papers.ivanet import settings
 from cervix_models.preprocessing import WHOLE_FRAME, crop
-from cervix_models.store import ModelFolder, write_model
+from cervix_models.storage.model_folder import ModelFolder, write_model
 from tests.support import BOX, drawing
 
 

@@ -11,13 +11,12 @@ from safetensors.numpy import load_file
 from transformers import AutoImageProcessor, AutoModel
 
 from cervix_models import CervixError, Screener
+from cervix_models.base.stages import FOLDERS, METHODS
 from cervix_models.cli import main
 from cervix_models.models import paper
-from cervix_models.papers import STAGES
-from cervix_models.photo import read_photo
+from cervix_models.photos.reading import read_photo
 from cervix_models.report.types import NOTICE
-from cervix_models.screening.stages import FOLDERS
-from cervix_models.store import ModelFolder, write_model
+from cervix_models.storage.model_folder import ModelFolder, write_model
 from tests.support import BOX, drawing
 
 TINY = {
@@ -44,7 +43,7 @@ ADMITTING = {
 }
 
 
-@pytest.fixture(scope="module", params=STAGES)
+@pytest.fixture(scope="module", params=METHODS)
 def method(request):
     return request.param
 
@@ -58,7 +57,7 @@ def folder(method, drawn_data, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def standing_in(method, folder):
-    return Screener.from_pretrained(**ADMITTING | {STAGES[method]: folder})
+    return Screener.from_pretrained(**ADMITTING | {METHODS[method]: folder})
 
 
 def test_the_folder_holds_half_precision_weights_figures_and_a_card(method, folder):
@@ -78,7 +77,7 @@ def test_the_folder_holds_half_precision_weights_figures_and_a_card(method, fold
 
 
 def test_it_stands_in_and_every_format_can_be_written(method, standing_in, screener, tmp_path):
-    stage, report = STAGES[method], standing_in(drawing(), acetic=True, box=BOX)
+    stage, report = METHODS[method], standing_in(drawing(), acetic=True, box=BOX)
     assert report.models[FOLDERS[stage]] not in ("custom", screener.hashes[stage])
     assert report.status in (("ok", "retake") if stage == "detector" else ("ok",))
     json.dumps(report.to_dict(), allow_nan=False)
@@ -91,7 +90,7 @@ def test_it_stands_in_and_every_format_can_be_written(method, standing_in, scree
 def test_screening_with_it_imports_no_torch(method, folder, standing_in):
     program = (
         "import json, sys, numpy; from cervix_models import Screener;"
-        f"screener = Screener.from_pretrained({STAGES[method]}={str(folder)!r});"
+        f"screener = Screener.from_pretrained({METHODS[method]}={str(folder)!r});"
         "screener(numpy.random.default_rng(0).integers(0, 255, (480, 640, 3), 'uint8'));"
         "print(json.dumps(list(sys.modules)))"
     )
@@ -100,7 +99,7 @@ def test_screening_with_it_imports_no_torch(method, folder, standing_in):
 
 
 def test_transformers_gives_the_same_numbers_and_withholds_as_the_app_does(method, folder, standing_in, monkeypatch):
-    stage, model = STAGES[method], AutoModel.from_pretrained(folder)
+    stage, model = METHODS[method], AutoModel.from_pretrained(folder)
     inputs = AutoImageProcessor.from_pretrained(folder)([drawing(), drawing(seed=1)])
     refused = model(**inputs)
     assert refused.reasons == [["not_cervix"]] * 2 and refused[GIVES[stage]].isnan().all()
@@ -112,7 +111,7 @@ def test_transformers_gives_the_same_numbers_and_withholds_as_the_app_does(metho
 
 
 def test_a_folder_that_cannot_work_stops_the_start(method, folder, tmp_path):
-    stage = STAGES[method]
+    stage = METHODS[method]
     saved = ModelFolder(folder, stage, or_method=True)
     write_model(tmp_path / "renamed", saved.config | {"method": "os"}, saved.tensors)
     with pytest.raises(CervixError, match="no method 'os'"):

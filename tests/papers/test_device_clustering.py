@@ -11,16 +11,17 @@ from PIL import Image
 from torch import nn
 
 from cervix_models import CervixError
+from cervix_models.data.rows import photographs
+from cervix_models.metrics.clusters import clustering_accuracy, matched_counts
 from cervix_models.papers.device_clustering import experiment, network, stage
 from cervix_models.papers.device_clustering.autoencoders import dcec_autoencoder, dec_autoencoder, feature_autoencoder
 from cervix_models.papers.device_clustering.cameras import name_cameras
 from cervix_models.papers.device_clustering.devices import device_rows, row_weights
 from cervix_models.papers.device_clustering.features import resnet50
 from cervix_models.papers.device_clustering.fitting import Trainer, encode
-from cervix_models.papers.device_clustering.scores import clustering_accuracy, dunn_index, inertia, matched_counts
+from cervix_models.papers.device_clustering.scores import dunn_index, inertia
 from cervix_models.papers.device_clustering.settings import Settings
 from cervix_models.papers.running import open_study
-from cervix_models.training.data import photographs
 
 CASTS = {"mobileodt": "red", "iarc_via": "blue", "jhpiego": "white"}
 SHORT = Settings(

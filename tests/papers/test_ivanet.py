@@ -6,7 +6,7 @@ import pytest
 import shap
 from scipy.special import expit, logit
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 from cervix_models.papers.ivanet import classifiers, stage
 from cervix_models.papers.ivanet.experiment import run
 from cervix_models.papers.ivanet.explaining import Explainer, shap_values
@@ -14,9 +14,9 @@ from cervix_models.papers.ivanet.export import export, log_odds
 from cervix_models.papers.ivanet.settings import Settings
 from cervix_models.papers.running import open_study
 from cervix_models.papers.saving import save_outcome
-from cervix_models.photo import read_photo
-from cervix_models.screening.sessions import Graph
-from cervix_models.store import bundled_models
+from cervix_models.photos.reading import read_photo
+from cervix_models.runtime.sessions import Graph
+from cervix_models.storage.model_folder import bundled_models
 from tests.support import BOX, drawing, scripted_screener
 
 SMALL = Settings(image_size=48, folds=2)

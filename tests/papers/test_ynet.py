@@ -8,15 +8,15 @@ from PIL import Image
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, jaccard_score
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.base.stages import MASKS
 from cervix_models.papers.ynet import experiment, severity, stage, training
 from cervix_models.papers.ynet.baselines import BASELINES, Baseline
 from cervix_models.papers.ynet.lesions import Lesions
 from cervix_models.papers.ynet.network import YNet
-from cervix_models.papers.ynet.overlap import choose_threshold, overlaps, score
+from cervix_models.papers.ynet.overlap import choose_threshold, placed_iou, score
 from cervix_models.papers.ynet.settings import Settings
 from cervix_models.preprocessing import WHOLE_FRAME
-from cervix_models.screening.stages import MASKS
 
 SMALL = Settings(image_size=32, width=4, skin_epochs=20, cervix_epochs=10, clustering_epochs=3, batch_size=4)
 SMALL = replace(SMALL, learning_rate=4e-3, clustering_rate=1e-4, augment=True)
@@ -72,8 +72,8 @@ def test_a_mask_turns_with_its_picture():
 def test_overlap_is_scikit_learns_jaccard_score():
     rng = np.random.default_rng(0)
     probabilities, truth = rng.random((12, 20), np.float32), rng.random((12, 20)) > 0.6
-    shared, union = overlaps(probabilities, WHOLE_FRAME, Image.fromarray(truth).convert("L"), 0.3)
-    assert shared / union == pytest.approx(jaccard_score(truth.ravel(), probabilities.ravel() > 0.3))
+    overlap = placed_iou(probabilities, WHOLE_FRAME, Image.fromarray(truth).convert("L"), 0.3)
+    assert overlap == pytest.approx(jaccard_score(truth.ravel(), probabilities.ravel() > 0.3))
 
 
 def test_a_lesion_outside_the_crop_counts_as_missed(tmp_path):

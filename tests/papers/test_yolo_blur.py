@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from sklearn.metrics import accuracy_score, f1_score, recall_score, roc_auc_score
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 from cervix_models.papers.running import open_study
 from cervix_models.papers.yolo_blur import experiment
 from cervix_models.papers.yolo_blur.labels import balanced, gaussian_blurred, pseudo_labelled
@@ -18,8 +18,9 @@ from cervix_models.papers.yolo_blur.scoring import detection_table, verdict_figu
 from cervix_models.papers.yolo_blur.settings import Settings
 from cervix_models.papers.yolo_blur.stage import interpret, prepare
 from cervix_models.papers.yolo_blur.sweep import Sweep
-from cervix_models.photo import Photo, read_photo
-from cervix_models.screening.sessions import Graph
+from cervix_models.photos.photo import Photo
+from cervix_models.photos.reading import read_photo
+from cervix_models.runtime.sessions import Graph
 from cervix_models.training.yolo import untrained_yolo
 
 RAW = {"blur_calibration": [1, 0]}

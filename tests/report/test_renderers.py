@@ -15,10 +15,10 @@ from pypdf import PdfReader
 
 from cervix_models import CervixError
 from cervix_models.report import html, pdf, table, text
-from cervix_models.report.cards import clock
 from cervix_models.report.formats import FORMATS
 from cervix_models.report.pictures import pictures
 from cervix_models.report.types import NOTICE
+from cervix_models.report.wording import clock
 from cervix_models.screening.messages import ABLATION_CHECKLIST, REFERRAL
 from tests.support import drawing, encoded, masks, scripted_screener
 

@@ -13,8 +13,8 @@ from safetensors.numpy import save_file
 
 from cervix_models import Screener
 from cervix_models.evaluation.agreement import torch_screener
-from cervix_models.photo import read_photo
-from cervix_models.store import ModelFolder
+from cervix_models.photos.reading import read_photo
+from cervix_models.storage.model_folder import ModelFolder
 from tests.support import drawing
 
 STORED = json.loads(Path(__file__).with_name("format_1.json").read_bytes())

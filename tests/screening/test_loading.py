@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cervix_models import CervixError, Screener
-from cervix_models.store import ModelFolder, bundled_models, write_model
+from cervix_models.storage.model_folder import ModelFolder, bundled_models, write_model
 from tests.support import drawing
 
 

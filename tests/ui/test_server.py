@@ -18,8 +18,8 @@ from cervix_models import CervixError
 from cervix_models.cli import main
 from cervix_models.serving import listen
 from cervix_models.ui import api
+from cervix_models.ui.allow_list import LARGEST_UPLOAD
 from cervix_models.ui.examples import load_gallery
-from cervix_models.ui.gate import LARGEST_UPLOAD
 from cervix_models.ui.server import create_app, web_server
 from tests.support import drawing, encoded, scripted_screener
 from tests.ui.scripted_app import NEGATIVE, POSITIVE, screener

@@ -2,9 +2,9 @@
 
 from starlette.responses import Response
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import accounts, forms
 from cervix_models.clinic.web.routing import COOKIE, HOMES, Pages, Visit, go_to
-from cervix_models.errors import CervixError
 
 pages = Pages(role=None)
 

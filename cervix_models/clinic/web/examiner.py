@@ -3,10 +3,10 @@
 from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import exams, forms, patients, photographs, terms
 from cervix_models.clinic.store import NotFoundError
 from cervix_models.clinic.web.routing import Pages, Visit, go_to
-from cervix_models.errors import CervixError
 from cervix_models.preprocessing import WHOLE_FRAME
 from cervix_models.report.html import render
 

@@ -13,12 +13,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import accounts, rules, terms
 from cervix_models.clinic.forms import Fields
 from cervix_models.clinic.store import NotFoundError, Store, Work
 from cervix_models.clinic.tables import Account
-from cervix_models.errors import CervixError
-from cervix_models.photo import MAX_BYTES
+from cervix_models.photos.refusals import MAX_BYTES
 from cervix_models.report.types import NOTICE
 
 Handler = Callable[..., Response]

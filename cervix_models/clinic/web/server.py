@@ -8,10 +8,10 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic.store import Store
 from cervix_models.clinic.web import entrance, examiner, supervisor, verifier
 from cervix_models.clinic.web.site import Guard, Site
-from cervix_models.errors import CervixError
 from cervix_models.screening.screener import Screener
 from cervix_models.serving import address_of, listen, show_in_browser
 

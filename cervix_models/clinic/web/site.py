@@ -8,7 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 
 HEADERS = {
     "Cache-Control": "no-store",

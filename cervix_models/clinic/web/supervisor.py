@@ -7,9 +7,9 @@ from zipfile import ZipFile, ZipInfo
 
 from starlette.responses import Response, StreamingResponse
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import exams, exports, indicators, recall
 from cervix_models.clinic.web.routing import Pages, Visit, go_to
-from cervix_models.errors import CervixError
 
 pages = Pages("supervisor")
 

@@ -4,9 +4,9 @@ from uuid import UUID
 
 from starlette.responses import Response
 
+from cervix_models.base.errors import CervixError
 from cervix_models.clinic import photographs, verification
 from cervix_models.clinic.web.routing import Pages, Visit, go_to
-from cervix_models.errors import CervixError
 
 pages = Pages("verifier")
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from cervix_models.data.rows import photographs
 from cervix_models.papers.adversarial_typing import scoring
 from cervix_models.papers.adversarial_typing.autoencoder import AdversarialAutoencoder
 from cervix_models.papers.adversarial_typing.baselines import UNCROPPED, TunedResNet
@@ -16,7 +17,6 @@ from cervix_models.papers.adversarial_typing.settings import Baseline, Settings,
 from cervix_models.papers.adversarial_typing.splits import Split, patient_folds, patient_split, random_split, typed_rows
 from cervix_models.papers.contract import Outcome, Study, Table
 from cervix_models.preprocessing import WHOLE_FRAME, crop
-from cervix_models.training.data import photographs
 
 METHOD = {"none": "Autoencoder", "balanced": "Autoencoder, weights 1/n", "root": "Autoencoder, weights 1/sqrt(n)"}
 

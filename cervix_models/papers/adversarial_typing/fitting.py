@@ -15,8 +15,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from cervix_models.calibration import woman_weights
-from cervix_models.files import atomic_write
+from cervix_models.base.files import atomic_write
+from cervix_models.metrics.calibration import woman_weights
 from cervix_models.papers.adversarial_typing.losses import class_weights
 from cervix_models.papers.adversarial_typing.settings import Settings, Weighting
 from cervix_models.papers.adversarial_typing.splits import Split

@@ -9,8 +9,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.metrics import pairwise_distances_argmin
 
-from cervix_models.calibration import woman_weights
-from cervix_models.evaluation.statistics import estimate, mean
+from cervix_models.metrics.calibration import woman_weights
+from cervix_models.metrics.intervals import estimate
+from cervix_models.metrics.scores import mean
 from cervix_models.papers.adversarial_typing.network import TYPES
 
 OFFSET_SHRINKAGE = 0.5  # keeps the offset of a type that no validation row has finite

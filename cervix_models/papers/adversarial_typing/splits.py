@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.data.sources import is_main, is_repeat
 from cervix_models.papers.adversarial_typing.network import TYPES
 from cervix_models.papers.contract import Study
 
@@ -34,10 +35,10 @@ class Split:
 
 
 def typed_rows(study: Study) -> pd.DataFrame:
-    """Numbered from 0. `scored` marks MobileODT's `main` rows, or in other data all but the repeat shots."""
+    """Numbered from 0. `scored` marks the main shots, or in data that has none all but the repeat shots."""
     rows = pd.concat([study.bench.rows, study.test_rows])
     rows = rows[rows.cervix_type.notna()].reset_index(drop=True)
-    main, repeat = rows.subset.isin(["main"]), rows.subset.isin(["additional"])
+    main, repeat = is_main(rows), is_repeat(rows)
     return rows.assign(label=rows.cervix_type.astype(int) - 1, repeat=repeat, scored=main if main.any() else ~repeat)
 
 

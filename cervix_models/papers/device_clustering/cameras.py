@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from cervix_models.calibration import camera_radius
+from cervix_models.metrics.calibration import camera_radius
 from cervix_models.papers.device_clustering.network import CameraClusters
 from cervix_models.papers.images import in_batches
 from cervix_models.training.cameras import numbered

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cervix_models.calibration import woman_weights
-from cervix_models.errors import CervixError
-from cervix_models.evaluation.intake import SAME_CAMERAS
+from cervix_models.base.errors import CervixError
+from cervix_models.data.sources import described, is_repeat, one_source_per_device
+from cervix_models.metrics.calibration import woman_weights
 from cervix_models.papers.contract import Study
-from cervix_models.training.cameras import NAMES
 
 FEWEST = 5  # training photographs of each device
 
@@ -23,18 +22,14 @@ class DeviceRows:
     test: pd.DataFrame
 
 
-def scored(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[~rows.source.isin(SAME_CAMERAS)]
-
-
 def device_rows(study: Study) -> DeviceRows:
     """A stain changes a photograph more than a camera does, so stained views are scored but not learnt from."""
     rows = pd.concat([study.bench.rows, study.test_rows])
-    rows = rows[rows.subset != "additional"].assign(device=lambda rows: rows.source.astype(object).replace(NAMES))
+    rows = rows[~is_repeat(rows)].assign(device=lambda rows: described(rows, "camera"))
     unstained = rows[~rows.stage.isin(["iodine", "green"])]
     train, validation = (unstained[unstained.split == split] for split in ("train", "validation"))
-    test = scored(rows[rows.split == "test"])
-    if min(scored(train).device.nunique(), test.device.nunique()) < 2 or validation.empty:
+    test = one_source_per_device(rows[rows.split == "test"])
+    if min(one_source_per_device(train).device.nunique(), test.device.nunique()) < 2 or validation.empty:
         raise CervixError(
             f"Device clustering needs training and test photographs from two or more devices, and validation ones, "
             f"which {study.bench.data} lacks. Name each photograph's device in the `source` column of its sheet."

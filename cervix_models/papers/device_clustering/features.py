@@ -10,7 +10,7 @@ import torch
 from safetensors.numpy import load_file, save_file
 from torch import nn
 
-from cervix_models.files import atomic_write
+from cervix_models.base.files import atomic_write
 from cervix_models.papers.contract import downloading
 from cervix_models.papers.images import in_batches
 from cervix_models.papers.vgg import imagenet_input

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score, pairwise_distances_argmin, pairwise_distances_chunked
 
-from cervix_models.evaluation.intake import matched_accuracy
-from cervix_models.evaluation.statistics import estimate
+from cervix_models.data.sources import one_source_per_device
+from cervix_models.metrics.clusters import clustering_accuracy, matched_accuracy, matched_counts
+from cervix_models.metrics.intervals import estimate
 from cervix_models.papers.contract import Table
-from cervix_models.papers.device_clustering.devices import DeviceRows, scored
+from cervix_models.papers.device_clustering.devices import DeviceRows
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,10 @@ class Clustering:
 
     def assigned(self, rows: DeviceRows) -> dict[str, pd.DataFrame]:
         parts = {"Training": (rows.train, self.train), "Hold-out": (rows.test, self.test)}
-        return {name: scored(part.assign(camera=self.nearest(codes))) for name, (part, codes) in parts.items()}
-
-
-def matched_counts(devices: Any, clusters: Any) -> pd.DataFrame:
-    """Devices by clusters, each cluster under the name of the device that the Hungarian algorithm pairs it with."""
-    counts = pd.crosstab(np.asarray(devices), np.asarray(clusters))
-    paired_devices, paired_clusters = linear_sum_assignment(counts, maximize=True)
-    matched = counts.iloc[:, paired_clusters].set_axis(counts.index[paired_devices], axis=1)
-    return matched.reindex(columns=counts.index, fill_value=0)
-
-
-def clustering_accuracy(devices: Any, clusters: Any) -> float:
-    return float(np.trace(matched_counts(devices, clusters)) / len(devices))
+        return {
+            name: one_source_per_device(part.assign(camera=self.nearest(codes)))
+            for name, (part, codes) in parts.items()
+        }
 
 
 def inertia(codes: np.ndarray, centres: np.ndarray, clusters: np.ndarray) -> float:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cervix_models.photo import Photo
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box, crop_for
-from cervix_models.screening.stages import Numbers
+from cervix_models.runtime.contract import Numbers
 
 
 def prepare(photo: Photo, box: Box, config: Mapping[str, Any]) -> dict[str, np.ndarray]:

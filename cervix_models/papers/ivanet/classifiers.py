@@ -20,7 +20,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from cervix_models.calibration import woman_weights
+from cervix_models.metrics.calibration import woman_weights
 
 PAPERS_CHOICE = "Gradient boosting"
 

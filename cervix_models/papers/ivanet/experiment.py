@@ -14,18 +14,18 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
-from cervix_models.calibration import fit_platt, via_thresholds, woman_weights
-from cervix_models.errors import CervixError
-from cervix_models.files import atomic_write
+from cervix_models.base.errors import CervixError
+from cervix_models.base.files import atomic_write
+from cervix_models.data.rows import photographs
+from cervix_models.data.targets import via_class
+from cervix_models.metrics.calibration import fit_platt, via_thresholds, woman_weights
 from cervix_models.papers.contract import Outcome, Study
 from cervix_models.papers.ivanet import classifiers, results
 from cervix_models.papers.ivanet.explaining import shap_values
 from cervix_models.papers.ivanet.export import export, log_odds
 from cervix_models.papers.ivanet.settings import Settings
 from cervix_models.papers.ivanet.stage import measure
-from cervix_models.screening.sessions import Graph
-from cervix_models.training.data import photographs
-from cervix_models.training.targets import via_class
+from cervix_models.runtime.sessions import Graph
 
 CROP_MARGIN = 0.04
 BACKGROUND_ROWS = 10

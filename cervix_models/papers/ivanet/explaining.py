@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
 from cervix_models.papers.ivanet.stage import prepare
-from cervix_models.papers.standing_in import StandIn
-from cervix_models.photo import PhotoSource, read_photo
+from cervix_models.photos.photo import PhotoSource
+from cervix_models.photos.reading import read_photo
+from cervix_models.runtime.published_method import StandIn
 from cervix_models.screening.screener import Screener
 
 ORDERS = 16  # for each background row, and each is also walked backwards

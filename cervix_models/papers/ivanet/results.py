@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cervix_models.calibration import woman_weights
-from cervix_models.evaluation.statistics import auc, estimate, mean, roc
+from cervix_models.metrics.calibration import woman_weights
+from cervix_models.metrics.intervals import estimate
+from cervix_models.metrics.scores import auc, mean, roc
 from cervix_models.papers.contract import Table
 
 PUBLISHED = {

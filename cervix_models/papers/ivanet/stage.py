@@ -5,9 +5,9 @@ import numpy as np
 
 from cervix_models.papers.ivanet.features import describe
 from cervix_models.papers.ivanet.textures import Features
-from cervix_models.photo import Photo
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box, crop_for
-from cervix_models.screening.stages import Numbers
+from cervix_models.runtime.contract import Numbers
 
 
 def measure(photo: Photo, box: Box, config: Mapping[str, Any]) -> Features:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from cervix_models.evaluation.statistics import mean
+from cervix_models.metrics.scores import mean
 from cervix_models.papers.contract import Outcome, Study, Table
 from cervix_models.papers.ynet import plots, severity
 from cervix_models.papers.ynet.baselines import BASELINES, Baseline

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.data.cleaning import readable, without_leaks
+from cervix_models.data.rows import SPLIT_SHARES, other_rows, read_mask
+from cervix_models.data.targets import via_class
 from cervix_models.papers.contract import Study
 from cervix_models.papers.images import crops
 from cervix_models.papers.ynet.settings import Settings
 from cervix_models.preprocessing import WHOLE_FRAME, Box, crop, widen
-from cervix_models.training.data import SPLIT_SHARES, other_rows, read_mask
-from cervix_models.training.sifting import readable, without_leaks
-from cervix_models.training.targets import via_class
 
 CROP_MARGIN = 0.04
 

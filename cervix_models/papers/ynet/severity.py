@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_mutual_info_score
 
-from cervix_models.evaluation.statistics import auc
+from cervix_models.metrics.scores import auc
 from cervix_models.papers.contract import Table
 from cervix_models.papers.ynet.lesions import Lesions
 from cervix_models.papers.ynet.overlap import interval

@@ -11,6 +11,7 @@ import torch
 from sklearn.cluster import KMeans
 from torch import Tensor
 
+from cervix_models.data.augment import Rng, recolour
 from cervix_models.networks.losses import mask_loss
 from cervix_models.papers.clustering_layer import clustering_loss, target_distribution
 from cervix_models.papers.images import in_batches
@@ -18,7 +19,6 @@ from cervix_models.papers.ynet.baselines import Baseline
 from cervix_models.papers.ynet.lesions import Lesions
 from cervix_models.papers.ynet.network import YNet
 from cervix_models.papers.ynet.settings import Settings
-from cervix_models.training.augment import Rng, recolour
 from cervix_models.training.loop import Run, best_device, mixed_precision, optimise
 
 ADAM = partial(torch.optim.Adam, fused=True)

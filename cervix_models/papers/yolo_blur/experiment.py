@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from cervix_models.calibration import fit_platt
-from cervix_models.errors import CervixError
+from cervix_models.base.errors import CervixError
+from cervix_models.data.sources import is_repeat
+from cervix_models.metrics.calibration import fit_platt
 from cervix_models.papers.contract import Outcome, Study
 from cervix_models.papers.yolo_blur.fitting import fit
 from cervix_models.papers.yolo_blur.labels import balanced, pseudo_labelled, shown
@@ -58,7 +59,7 @@ def run(study: Study, settings: Settings) -> Outcome:
 
 
 def _full_size(rows: pd.DataFrame) -> pd.Series:
-    return rows.subset != "additional"
+    return ~is_repeat(rows)
 
 
 def _check_classes(evened: dict[str, pd.DataFrame], settings: Settings) -> None:

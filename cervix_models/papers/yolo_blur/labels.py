@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from cervix_models.data.rows import boxes, photographs
+from cervix_models.data.sources import described
+from cervix_models.imaging.sharpness import SCALE, fft_score
 from cervix_models.papers.yolo_blur.settings import FRAME
-from cervix_models.photo import Photo
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import crop
-from cervix_models.sharpness import SCALE, fft_score
-from cervix_models.training.cameras import IARC_SOURCES
-from cervix_models.training.data import boxes, photographs
 from cervix_models.training.workbench import Workbench
-
-DEVICES = dict.fromkeys(IARC_SOURCES, "iarc")  # any other source is a device
 
 
 def gaussian_blurred(photo: Photo, sigma: float) -> Photo:
@@ -39,7 +37,7 @@ def pseudo_labelled(rows: pd.DataFrame, bench: Workbench, threshold: float) -> p
     """With `device`, `box` (the default detector's where the sheet has none), `sigma`, `score` and `blurry`."""
     corners, unboxed = boxes(rows, "cervix").clip(0, 1), rows.cervix_x0.isna().to_numpy()
     corners[unboxed] = np.reshape(bench.boxes(rows[unboxed]), (-1, 4))
-    rows = rows.assign(device=rows.source.replace(DEVICES), box=[*map(tuple, corners.tolist())], sigma=0.0)
+    rows = rows.assign(device=described(rows, "device"), box=[*map(tuple, corners.tolist())], sigma=0.0)
     scores = fourier_scores(rows)
     return rows.assign(score=scores, blurry=scores < threshold)
 

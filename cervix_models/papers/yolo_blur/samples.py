@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from cervix_models.data.augment import Rng, recolour
 from cervix_models.papers.yolo_blur.settings import Settings
 from cervix_models.preprocessing import WHOLE_FRAME, Box, crop
-from cervix_models.training.augment import Rng, recolour
 
 GREY = (114, 114, 114)
 SHIFT = 0.1

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cervix_models.evaluation.intake import map50, with_overlap
-from cervix_models.evaluation.observing import number
-from cervix_models.evaluation.statistics import Statistic, auc, estimate, mean
+from cervix_models.evaluation.before_reading import map50, with_overlap
+from cervix_models.evaluation.predictions import number
+from cervix_models.metrics.intervals import Statistic, estimate
+from cervix_models.metrics.scores import auc, mean
 from cervix_models.papers.contract import Table
 from cervix_models.papers.yolo_blur.labels import shown
 from cervix_models.papers.yolo_blur.stage import interpret, prepare
-from cervix_models.screening.sessions import Graph
+from cervix_models.runtime.sessions import Graph
 
 ALL = "all devices"
 

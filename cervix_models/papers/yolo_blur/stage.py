@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from cervix_models.photo import Photo
+from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import WHOLE_FRAME, Box, crop
+from cervix_models.runtime.contract import Numbers
 from cervix_models.screening.detection import FAINTEST, overlap
-from cervix_models.screening.stages import Numbers
 
 NARROWEST = 0.02  # a box with a shorter side is not a cervix
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import tukey_hsd
 
+from cervix_models.data.sources import is_repeat
 from cervix_models.papers.contract import Table
 from cervix_models.papers.yolo_blur.labels import fourier_scores
 from cervix_models.papers.yolo_blur.settings import Settings
@@ -42,7 +43,7 @@ class Sweep:
 def run_sweeps(training: pd.DataFrame, settings: Settings, seed: int) -> dict[str, Sweep]:
     """Gaussian blur on each device's full-size photographs, and real faults on those with a `usable` tag."""
     sweeps = {}
-    for device, own in training[(training.subset != "additional") & (training.usable != "no")].groupby("device"):
+    for device, own in training[~is_repeat(training) & (training.usable != "no")].groupby("device"):
         if len(sample := own.sample(min(len(own), settings.sweep_photographs), random_state=seed)) > 1:
             blurred = {
                 f"sigma {sigma:g}": fourier_scores(sample.assign(sigma=sigma)) for sigma in settings.sweep_sigmas

@@ -1,0 +1,15 @@
+"""Optional dependencies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cervix_models.base.errors import CervixError
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into the line that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise CervixError(f'This needs {error.name}. In the project folder, run: pip install ".[{extra}]"') from error

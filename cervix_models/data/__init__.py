@@ -1,0 +1,1 @@
+"""Labelled data sets: their sources, rows, splits, targets and augmentation."""

@@ -1,0 +1,1 @@
+"""Each metric once, with intervals, calibration and plots."""

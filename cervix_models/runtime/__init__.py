@@ -1,0 +1,1 @@
+"""Runs the networks as ONNX graphs, without torch."""

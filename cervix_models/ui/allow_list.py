@@ -1,0 +1,49 @@
+"""Which requests reach the app at all, and what the browser may do with the answers."""
+
+import re
+
+from starlette.datastructures import MutableHeaders, QueryParams
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cervix_models.photos.refusals import MAX_BYTES
+
+LARGEST_UPLOAD = 2 * MAX_BYTES  # all the photographs of one request
+LARGEST_CALL = 10_000
+
+# Gradio's other routes serve files, fetch URLs, or write what a visitor sent to disk.
+_ASSETS = re.compile(r"(GET|HEAD) /(theme\.css|favicon\.ico|(assets|static|screen/static)/.+)")
+_CALLS = re.compile(r"(GET|HEAD) /(config|gradio_api/(info|queue/data))?|POST /gradio_api/queue/join")
+_UPLOADS = re.compile(r"POST /(screen/(report|row|focus)|gradio_api/upload)")
+
+_HEADERS = {
+    # Gradio's page needs inline and evaluated script. Nothing may come from, or go to, another host.
+    "Content-Security-Policy": (
+        "default-src 'self'; script-src 'self' 'unsafe-inline' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; "
+        "img-src 'self' data:; form-action 'none'; object-src 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def gate(app: ASGIApp) -> ASGIApp:
+    async def gated(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await app(scope, receive, send)
+        request = f"{scope['method']} {scope['path']}"
+        asset, upload = _ASSETS.fullmatch(request), _UPLOADS.fullmatch(request)
+        deep_link = "deep_link" in QueryParams(scope["query_string"])
+        if not (asset or upload or _CALLS.fullmatch(request)) or deep_link:
+            return await PlainTextResponse("Not found", 404)(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": "no-cache" if asset else "no-store"})
+            await send(message)
+
+        limited = RequestBodyLimitMiddleware(app, LARGEST_UPLOAD if upload else LARGEST_CALL)
+        return await limited(scope, receive, send_with_headers)
+
+    return gated

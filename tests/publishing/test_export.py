@@ -1,0 +1,105 @@
+import json
+import shutil
+import tomllib
+
+import numpy as np
+import pytest
+from huggingface_hub import ModelCard, SpaceCard
+from packaging.requirements import Requirement
+
+from cervix_models.base.stages import FOLDERS
+from cervix_models.cli import main
+from cervix_models.photos.reading import read_photo
+from cervix_models.preprocessing import crop_for
+from cervix_models.publishing import export
+from cervix_models.publishing.figures import open_folders, read_metrics
+from cervix_models.runtime.sessions import Graph
+from cervix_models.storage.model_folder import bundled_models, fingerprint, write_model
+from tests.snippets import INT8_ERROR, ROOT, run_python
+
+
+def test_the_folder_reads_photographs_with_no_network_and_no_base_model(workplace, screener):
+    program = """
+import json, sys
+from cervix_models import Screener
+print(json.dumps([Screener.from_pretrained("exported")("photo.jpg").to_dict(), "torch" in sys.modules]))
+"""
+    report, imported_torch = run_python(program, workplace, CERVIX_CACHE=str(workplace / "cache"))
+    assert report == screener("photo.jpg").to_dict() and not imported_torch
+
+
+def test_export_keeps_the_fingerprint_and_so_the_figures(exported):
+    for folders in (open_folders(exported), open_folders(exported / "space/hub")):
+        assert fingerprint(folders.values()) == fingerprint(open_folders().values())
+    assert read_metrics(open_folders(exported)).keys() == FOLDERS.keys()
+
+
+def test_the_onnx_graphs_give_the_apps_score(exported, screener, photograph):
+    photo, config = read_photo(photograph), screener.configs["via"]
+    numbers = screener.measure(photo)
+    pixels = crop_for(photo.image, numbers["box"], config)[None]
+    features = Graph(exported / "via/onnx/backbone.onnx")(pixels=pixels) | {"pixels": pixels}
+    for graph, name in (("head", "via_score"), ("gate", "cervix_probability")):
+        assert Graph(exported / f"via/onnx/{graph}.onnx")(**features)[name][0] == pytest.approx(
+            numbers[name], abs=INT8_ERROR
+        )
+
+
+def test_the_same_weights_give_the_same_file(tmp_path):
+    files = set()
+    for _ in range(12):
+        write_model(tmp_path / "model", {}, {"head.weight": np.ones(3, np.float16)})
+        files.add((tmp_path / "model/model.safetensors").read_bytes())
+    assert len(files) == 1
+
+
+@pytest.mark.parametrize("name", ["via", "space"])
+def test_a_folder_of_something_else_is_not_overwritten(name, tmp_path, capsys):
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "config.json").write_text("mine")
+    assert main(["hub", "export", str(tmp_path)]) == 2
+    assert "not an earlier export" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.rglob("*")] == [name, "config.json"]
+
+
+def test_other_weights_go_without_stale_figures_or_stray_files(workplace):
+    models, target = shutil.copytree(bundled_models(), workplace / "adapted"), workplace / "out"
+    config = json.loads((models / "via/config.json").read_bytes())
+    config["thresholds"]["negative"] = 0.123
+    (models / "via/config.json").write_text(json.dumps(config))
+    (models / "README.md").write_text("# cervix-models, adapted to Our own camera\n")
+    strays = ["photo.jpg", "clinic.db", ".env", "token", "notes.py", "patient.svg"]
+    for name in strays:
+        (models / "via" / name).write_text("private")
+    (target / "via").mkdir(parents=True)
+    for name in (export.marker("via"), "metrics.json", "roc.svg", "notes.txt"):
+        (target / "via" / name).write_text("earlier")
+
+    written = export.export(target, str(models))
+
+    sent = {file.rpartition("/")[2] for files in written.values() for file in files}
+    assert sent.isdisjoint([*strays, *export.MEASURED, "notes.txt"])
+    assert (target / "via/notes.txt").exists() and not (target / "via/metrics.json").exists()
+    card = ModelCard.load(target / "via/README.md")
+    assert not card.data.eval_results and "n=" not in card.text
+    assert all(words in card.text for words in ("0.123", "not the released weights", "Our own camera"))
+
+
+def test_the_space_installs_what_the_package_does(exported):
+    lines = (exported / "space/requirements.txt").read_text("utf-8").splitlines()
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    assert sorted(line for line in lines if not line.startswith("#")) == sorted(required)
+    card = SpaceCard.load(exported / "space/README.md").data
+    gradio = next(each for each in map(Requirement, required) if each.name == "gradio")
+    assert card.sdk_version.count(".") == 2 and card.sdk_version in gradio.specifier
+    assert card.python_version == "3.11"
+
+
+def test_importing_the_models_registers_them(tmp_path):
+    program = """
+import json
+import cervix_models.models
+from transformers import AutoConfig
+print(json.dumps(type(AutoConfig.for_model("cervix_via")).__name__))
+"""
+    assert run_python(program, tmp_path) == "CervixViaConfig"
