@@ -18,16 +18,19 @@ from cervix_models.base.files import atomic_write
 from cervix_models.base.stages import FOLDERS
 from cervix_models.data.targets import woman_via
 from cervix_models.networks.backbone import Features
-from cervix_models.networks.loading import load_head, stored
+from cervix_models.networks.loading import load_head
+from cervix_models.networks.saving import stored_head
 from cervix_models.photos.reading import read_photo
 from cervix_models.photos.refusals import PhotoError
+from cervix_models.runtime.cores import map_on_cores
 from cervix_models.runtime.encoding import EncoderPass
-from cervix_models.runtime.sessions import map_on_cores
 from cervix_models.screening.decisions import decide
-from cervix_models.screening.loading import Source, find_folder
+from cervix_models.screening.loading import open_folders
 from cervix_models.screening.screener import Screener
 from cervix_models.sheets import read_labels
-from cervix_models.storage.model_folder import ModelFolder, write_model
+from cervix_models.storage.locating import Source
+from cervix_models.storage.model_folder import write_model
+from cervix_models.storage.validation import stamp_validation
 
 FEWEST_WOMEN = 20  # abnormal, and again normal: with fewer, one miss decides whether the bar is met
 FEWEST_OF_A_TYPE = 8
@@ -40,7 +43,7 @@ def adapt(photographs: Path, sheet: Path | None, out: Path, camera: str, source:
     rows = _labelled_rows(photographs, sheet)
     _require_enough(rows, "The sheet has")
     screener = Screener.from_pretrained(source)
-    folders = {stage: ModelFolder(find_folder(source, stage), stage) for stage in FOLDERS}
+    folders = open_folders(source)
     heads = {stage: load_head(folders[stage]) for stage in ("via", "cervix_type", "device")}
     examined = map_on_cores(lambda path: _examine(screener, heads, path), rows.path)
     seen = pd.DataFrame(list(tqdm(examined, "reading", len(rows), leave=False)), rows.index)
@@ -52,7 +55,7 @@ def adapt(photographs: Path, sheet: Path | None, out: Path, camera: str, source:
 
     trials = _refit_heads(rows, heads, folders["via"].config["thresholds"])
     validated = meets_the_bar(trials["VIA"].chosen)
-    cameras = folders["device"].config["cameras"]
+    cameras = screener.configs["device"]["cameras"]
     # A failed camera must not pass for a known one, and a new head has been checked on no other.
     if not validated or trials["VIA"].layer is not None:
         cameras = [known | {"via_validated": False} for known in cameras]
@@ -66,8 +69,10 @@ def adapt(photographs: Path, sheet: Path | None, out: Path, camera: str, source:
     with atomic_write(out) as partial:
         partial.mkdir()
         for stage, folder in folders.items():
-            tensors = folder.tensors | (stored(heads[stage], "head.") if stage in heads else {})
+            refitted = stored_head(stage, heads[stage], folder.config) if stage in heads else {}
+            tensors = folder.carried_base() | folder.tensors | refitted
             write_model(partial / FOLDERS[stage], folder.config | settings.get(stage, {}), tensors)
+        stamp_validation(open_folders(partial))
         (partial / "README.md").write_text(card, encoding="utf-8")
     return card
 

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from cervix_models.imaging.duplicates import fingerprint
 from cervix_models.photos.reading import read_photo
 from cervix_models.photos.refusals import PhotoError
-from cervix_models.runtime.sessions import map_on_cores
+from cervix_models.runtime.cores import map_on_cores
 from cervix_models.screening.decisions import decide
 from cervix_models.screening.screener import Screener
 

@@ -21,9 +21,11 @@ from cervix_models.batch.results import Request, Result, render
 from cervix_models.photos.reading import read_file
 from cervix_models.photos.refusals import MAX_BYTES, PhotoError
 from cervix_models.report.types import Reason
-from cervix_models.runtime.sessions import one_core_each
+from cervix_models.runtime.cores import one_core_each
 from cervix_models.screening.decisions import refusal
 from cervix_models.screening.screener import Screener
+from cervix_models.storage.locating import Source
+from cervix_models.storage.model_folder import FILES
 
 WAIT_FOR_WORKERS = 60  # seconds
 
@@ -40,7 +42,7 @@ class _Job:
 class _Models(WorkerPlugin):
     """One run's models on a worker. Dask also hands this to workers that join or restart later."""
 
-    def __init__(self, source: str | None, hashes: Mapping[str, str]) -> None:
+    def __init__(self, source: Source, hashes: Mapping[str, str]) -> None:
         self.name = f"cervix-{uuid.uuid4().hex}"
         self.source, self.expected = source, (__version__, dict(hashes))
         self.files = _model_files(Path(source).expanduser()) if source else {}
@@ -71,7 +73,7 @@ class _Models(WorkerPlugin):
 
 def _model_files(folder: Path) -> dict[str, bytes]:
     """Empty for a Hub namespace, which each worker fetches for itself."""
-    names = (f"{model}/{file}" for model in FOLDERS.values() for file in ("config.json", "model.safetensors"))
+    names = (f"{model}/{file}" for model in FOLDERS.values() for file in FILES)
     return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
 
 
@@ -83,7 +85,7 @@ def _screen_on_worker(plugin: str, job: _Job) -> Result:
 
 
 def screen_on_cluster(
-    address: str, source: str | None, screener: Screener, request: Request, paths: Iterable[str]
+    address: str, source: Source, screener: Screener, request: Request, paths: Iterable[str]
 ) -> Iterator[Result]:
     """Results in input order. `screener` was loaded from `source`, and the workers' models must equal its."""
     # A large photograph makes a large task, and Dask's advice about that is nothing a user can act on.

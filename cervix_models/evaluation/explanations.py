@@ -8,12 +8,12 @@ import pandas as pd
 import torch
 from scipy.stats import spearmanr
 
+from cervix_models.base.encoders import PATCH
 from cervix_models.data.rows import photographs
 from cervix_models.metrics.intervals import Figures, average
-from cervix_models.networks.backbone import PATCH
 from cervix_models.networks.loading import load_backbone, load_head
+from cervix_models.runtime.cores import map_on_cores
 from cervix_models.runtime.encoding import EncoderPass
-from cervix_models.runtime.sessions import map_on_cores
 from cervix_models.storage.model_folder import ModelFolder
 
 HIDDEN_SHARE = 0.12

@@ -10,7 +10,7 @@ import pandas as pd
 from cervix_models.base.stages import FINDINGS
 from cervix_models.data.rows import photographs
 from cervix_models.photos.photo import Photo
-from cervix_models.runtime.sessions import map_on_cores
+from cervix_models.runtime.cores import map_on_cores
 from cervix_models.screening.decisions import decide, read_via
 from cervix_models.screening.screener import Screener
 

@@ -24,8 +24,9 @@ from cervix_models.evaluation.regions import region_figures
 from cervix_models.evaluation.robustness import robustness_figures
 from cervix_models.metrics import plots
 from cervix_models.metrics.intervals import Figures
+from cervix_models.screening.loading import open_folders
 from cervix_models.screening.screener import Screener
-from cervix_models.storage.model_folder import ModelFolder, fingerprint
+from cervix_models.storage.model_folder import fingerprint
 
 
 def evaluate(
@@ -33,7 +34,7 @@ def evaluate(
 ) -> dict[str, Figures]:
     """The figures by stage. `quick` skips the agreement, robustness and explanation checks."""
     screener = Screener.from_pretrained(models)
-    folders = {stage: ModelFolder(models / name, stage) for stage, name in FOLDERS.items()}
+    folders = open_folders(models)
     rows, others = cervix_rows(data), other_rows(data)
     if not (rows.split == split).any():
         raise CervixError(f"No row of {data} is in the {split} split.")

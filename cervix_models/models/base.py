@@ -1,6 +1,7 @@
 """What every model does with a whole photograph: find the cervix, crop it, encode it, and decide whether to answer."""
 
 import json
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,11 +14,12 @@ from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
+from cervix_models.base.encoders import FORMAT_1_ENCODER
 from cervix_models.base.errors import CervixError
 from cervix_models.models.canvas import from_canvas
 from cervix_models.models.processor import NOT_ASSESSED
 from cervix_models.networks.backbone import Backbone, Features
-from cervix_models.networks.probes import Gate
+from cervix_models.networks.registry import HEADS
 from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import crop_for
 from cervix_models.runtime.contract import Numbers
@@ -33,9 +35,10 @@ class CervixConfig(PreTrainedConfig):
     stage: str | None = None
     carried: dict[str, Any] | None = None  # the settings of the detector and the encoder, for the other stages
     detector_bytes: int = 0
+    runtime_shapes: dict[str, list[int]] | None = None
 
     def settings(self, stage: str) -> Mapping[str, Any]:
-        return vars(self) if stage == self.stage else (self.carried or {})[stage]
+        return ChainMap(vars(self) if stage == self.stage else (self.carried or {})[stage], FORMAT_1_ENCODER)
 
 
 @dataclass
@@ -73,7 +76,7 @@ class CervixModel(PreTrainedModel):
     config_class: Any = CervixConfig
     main_input_name = "pixel_values"
     input_modalities = "image"
-    _keep_in_fp32_modules_strict = ["backbone", "gate", "head"]  # noqa: RUF012
+    _keep_in_fp32_modules_strict = ["backbone", "gate", "head", "runtime"]  # noqa: RUF012
 
     task: ClassVar[str] = "image-classification"
     auto_classes: ClassVar[tuple[str, ...]] = ("AutoModel", "AutoModelForImageClassification")
@@ -83,7 +86,9 @@ class CervixModel(PreTrainedModel):
         super().__init__(config)
         self.detector = nn.Module()
         self.detector.graph = nn.Buffer(torch.zeros(config.detector_bytes, dtype=torch.uint8))  # an ONNX file
-        self.backbone, self.gate, self.head = Backbone(), Gate(), self.build_head()
+        encoder = config.settings("encoder")
+        self.backbone, self.gate, self.head = Backbone(encoder), HEADS["encoder"](encoder), self.build_head()
+        self.runtime = runtime_buffers(config.runtime_shapes)
         # Trainer then hands its metrics the logits alone.
         config.keys_to_ignore_at_inference = [
             name for name in self.output_class.__dataclass_fields__ if name not in ("loss", "logits")
@@ -91,7 +96,8 @@ class CervixModel(PreTrainedModel):
         self.post_init()
 
     def build_head(self) -> Any:
-        return None
+        stage = self.config.stage
+        return None if stage in ("detector", "encoder") else HEADS[stage](self.config.settings(stage))
 
     @staticmethod
     def label_names(settings: Mapping[str, Any]) -> list[str]:
@@ -150,6 +156,14 @@ class CervixModel(PreTrainedModel):
 @lru_cache(maxsize=2)
 def _open_detector(graph: bytes, settings: str) -> Detector:
     return Detector(graph, json.loads(settings))
+
+
+def runtime_buffers(shapes: Mapping[str, list[int]] | None) -> nn.Module:
+    """A folder's graphs and ranges. They hold no weight, so a fine-tuned model saves them as they came."""
+    holder = nn.Module()
+    for name, shape in (shapes or {}).items():
+        holder.register_buffer(name, torch.zeros(shape, dtype=torch.float32 if name == "ranges" else torch.uint8))
+    return holder
 
 
 def require_every_weight(source: Any, loading_info: Mapping[str, Any], writer: str) -> None:

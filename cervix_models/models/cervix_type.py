@@ -14,7 +14,6 @@ from cervix_models.models.base import (
     with_not_assessed,
 )
 from cervix_models.models.processor import NOT_ASSESSED
-from cervix_models.networks.heads import TypeHead
 from cervix_models.networks.losses import class_loss
 
 TYPES = ["type_1", "type_2", "type_3"]
@@ -33,9 +32,6 @@ class CervixTypeOutput(CervixOutput):
 class CervixTypeModel(CervixModel):
     config_class = CervixTypeConfig
     output_class = CervixTypeOutput
-
-    def build_head(self) -> TypeHead:
-        return TypeHead()
 
     @staticmethod
     def label_names(settings: Mapping[str, Any]) -> list[str]:

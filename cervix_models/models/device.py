@@ -35,7 +35,7 @@ class CervixDeviceModel(CervixModel):
     output_class = CervixDeviceOutput
 
     def build_head(self) -> DeviceHead:
-        head: Any = DeviceHead(len(self.config.cameras))
+        head = super().build_head()
         head.centres = nn.Parameter(head.centres)  # what fine-tuning moves
         return head
 

@@ -16,8 +16,8 @@ def is_ours(module: str | None) -> bool:
     return (module or "").partition(".")[0] == PACKAGE.name
 
 
-def needed_modules(roots: Iterable[str], lazy: bool) -> list[str]:
-    """`roots` and all that they import. Imports inside functions count only if `lazy`."""
+def needed_modules(roots: Iterable[str]) -> list[str]:
+    """`roots` and all that they import, outside functions."""
     found: set[str] = set()
     waiting = list(roots)
     while waiting:
@@ -25,7 +25,7 @@ def needed_modules(roots: Iterable[str], lazy: bool) -> list[str]:
             continue
         found.add(module)
         tree = ast.parse(source_file(module).read_bytes())
-        for node in ast.walk(tree) if lazy else tree.body:
+        for node in tree.body:
             if isinstance(node, ast.ImportFrom) and node.module and is_ours(node.module):
                 waiting += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
     return sorted(found)

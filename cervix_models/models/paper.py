@@ -12,7 +12,7 @@ from transformers.utils import ModelOutput
 
 from cervix_models.base.errors import CervixError
 from cervix_models.base.stages import METHODS
-from cervix_models.models.base import photos_of, require_every_weight, unless, via_refusal
+from cervix_models.models.base import photos_of, require_every_weight, runtime_buffers, unless, via_refusal
 from cervix_models.runtime.published_method import StandIn, part
 from cervix_models.runtime.sessions import Graph
 from cervix_models.screening.decisions import admit
@@ -26,6 +26,7 @@ class CervixPaperConfig(PreTrainedConfig):
 
     method: str | None = None
     graph_bytes: int = 0  # the length of the ONNX file, for a method that is not a torch module
+    runtime_shapes: dict[str, list[int]] | None = None
 
 
 class CervixPaperModel(PreTrainedModel):
@@ -45,6 +46,7 @@ class CervixPaperModel(PreTrainedModel):
         else:
             with torch.device("cpu"):  # some networks run a pass as they are built
                 self.network = part(config.method, "network").build(vars(config))
+        self.runtime = runtime_buffers(config.runtime_shapes)
         self.post_init()
 
     # transformers reads these two from the first parameter, and an ONNX file has none.

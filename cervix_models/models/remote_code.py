@@ -37,7 +37,7 @@ def libraries(model: type) -> list[str]:
 
 
 def _modules(model: type) -> list[str]:
-    return [module for module in needed_modules([model.__module__], lazy=False) if module != PACKAGE.name]
+    return [module for module in needed_modules([model.__module__]) if module != PACKAGE.name]
 
 
 def _flattened(module: str) -> str:

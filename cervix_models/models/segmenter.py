@@ -14,7 +14,6 @@ from cervix_models.base.errors import CervixError
 from cervix_models.base.stages import MASKS
 from cervix_models.models.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, unless
 from cervix_models.models.processor import REGION_LABELS
-from cervix_models.networks.heads import MaskHead
 from cervix_models.networks.losses import mask_loss
 from cervix_models.preprocessing import Box, crop, crop_region
 
@@ -36,9 +35,6 @@ class CervixSegmenterModel(CervixModel):
     output_class = CervixSegmenterOutput
     task = "image-segmentation"
     auto_classes = ("AutoModel", "AutoModelForSemanticSegmentation")
-
-    def build_head(self) -> MaskHead:
-        return MaskHead()
 
     @staticmethod
     def label_names(settings: Mapping[str, Any]) -> list[str]:

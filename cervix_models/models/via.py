@@ -20,7 +20,6 @@ from cervix_models.models.base import (
     checked_classes,
 )
 from cervix_models.models.processor import NOT_ASSESSED
-from cervix_models.networks.heads import ViaHead
 from cervix_models.networks.losses import via_loss
 from cervix_models.screening.decisions import read_via
 
@@ -44,9 +43,6 @@ class CervixViaOutput(CervixOutput):
 class CervixViaModel(CervixModel):
     config_class = CervixViaConfig
     output_class = CervixViaOutput
-
-    def build_head(self) -> ViaHead:
-        return ViaHead()
 
     @staticmethod
     def label_names(settings: Mapping[str, Any]) -> list[str]:

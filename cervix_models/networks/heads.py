@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cervix_models.base.stages import FINDINGS, MASKS
-from cervix_models.networks.backbone import WIDTH, Features, standardise
+from cervix_models.networks.backbone import Features, standardise
 
 Outputs = dict[str, Tensor]
 
@@ -20,7 +20,7 @@ def as_grid(patches: Tensor) -> Tensor:
 
 
 def unit_scale(tokens: Tensor) -> Tensor:
-    return functional.layer_norm(tokens, [WIDTH])
+    return functional.layer_norm(tokens, [int(tokens.shape[-1])])
 
 
 class AttentionPool(nn.Module):
@@ -28,10 +28,10 @@ class AttentionPool(nn.Module):
 
     QUERIES = 4
 
-    def __init__(self, outputs: int) -> None:
+    def __init__(self, width: int, outputs: int) -> None:
         super().__init__()
-        self.attend = nn.Sequential(nn.Linear(WIDTH, 96), nn.GELU(), nn.Linear(96, self.QUERIES))
-        self.value = nn.Linear(WIDTH, self.QUERIES * outputs)
+        self.attend = nn.Sequential(nn.Linear(width, 96), nn.GELU(), nn.Linear(96, self.QUERIES))
+        self.value = nn.Linear(width, self.QUERIES * outputs)
 
     def attention(self, patches: Tensor) -> Tensor:
         return self.attend(patches).float().softmax(1) / self.QUERIES
@@ -43,7 +43,7 @@ class AttentionPool(nn.Module):
         return (self.attention(patches)[..., None] * values).sum(2)
 
     def pooled(self, features: Features) -> Tensor:
-        """batch x queries x WIDTH: what `value` is a linear function of."""
+        """batch x queries x width: what `value` is a linear function of."""
         patches = unit_scale(features.late[:, 1:])
         return self.attention(patches).transpose(1, 2) @ patches
 
@@ -59,9 +59,9 @@ class Calibration(nn.Module):
 
 
 class TypeHead(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.pool, self.calibration = AttentionPool(3), Calibration(3)
+        self.pool, self.calibration = AttentionPool(width, 3), Calibration(3)
 
     def forward(self, features: Features) -> Outputs:
         shares = self.pool(features)
@@ -70,10 +70,10 @@ class TypeHead(nn.Module):
 
 
 class ViaHead(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.pool, self.calibration = AttentionPool(2), Calibration(2)  # abnormal, and suspicious of cancer
-        self.findings = AttentionPool(sum(map(len, FINDINGS.values())))
+        self.pool, self.calibration = AttentionPool(width, 2), Calibration(2)  # abnormal, and suspicious of cancer
+        self.findings = AttentionPool(width, sum(map(len, FINDINGS.values())))
 
     def finding_logits(self, features: Features) -> Outputs:
         logits = self.findings(features).sum(1).split([len(values) for values in FINDINGS.values()], 1)
@@ -89,15 +89,15 @@ class ViaHead(nn.Module):
 class MaskHead(nn.Module):
     """Tokens from three depths say what is where; the pixels sharpen the edges to a quarter of the crop's size."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.merge = nn.Linear(3 * WIDTH, 64)
+        self.merge = nn.Linear(3 * width, 64)
         self.coarse = nn.Sequential(nn.GELU(), nn.Conv2d(64, 48, 3, padding=1), nn.GELU(), nn.Conv2d(48, 16, 1))
         self.edges = nn.Conv2d(3, 16, 4, 4)
         self.fine = nn.Sequential(
             nn.GELU(), nn.Conv2d(32, 24, 3, padding=1), nn.GELU(), nn.Conv2d(24, len(MASKS), 3, padding=1)
         )
-        self.direct = nn.Linear(WIDTH, len(MASKS))
+        self.direct = nn.Linear(width, len(MASKS))
 
     def logits(self, features: Features) -> Tensor:
         depths = [unit_scale(tokens[:, 1:]) for tokens in (features.early, features.middle, features.late)]

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cervix_models.base.stages import STAINS
-from cervix_models.networks.backbone import WIDTH, Features
+from cervix_models.networks.backbone import Features
 from cervix_models.networks.heads import Outputs, unit_scale
 
 
@@ -16,15 +16,15 @@ class Gate(nn.Module):
     It reads the frozen blocks, because the tuned ones have learnt to see a cervix in everything.
     """
 
-    CONTENT = 2 * WIDTH
     COLOURS = 9
     PROTOTYPES = 48
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.cervix = nn.Linear(self.CONTENT + 1, 1)
-        self.stain = nn.Linear(self.CONTENT + self.COLOURS, len(STAINS))
-        self.prototypes = nn.Buffer(torch.zeros(self.PROTOTYPES, self.CONTENT))
+        self.content_size = 2 * width
+        self.cervix = nn.Linear(self.content_size + 1, 1)
+        self.stain = nn.Linear(self.content_size + self.COLOURS, len(STAINS))
+        self.prototypes = nn.Buffer(torch.zeros(self.PROTOTYPES, self.content_size))
 
     @staticmethod
     def content(features: Features) -> Tensor:
@@ -54,11 +54,11 @@ class Gate(nn.Module):
 class DeviceHead(nn.Module):
     """Each camera is a ball in a space where the differences between one camera's photographs have unit size."""
 
-    def __init__(self, cameras: int) -> None:
+    def __init__(self, width: int, cameras: int) -> None:
         super().__init__()
-        self.origin = nn.Buffer(torch.zeros(WIDTH))
-        self.whitening = nn.Buffer(torch.zeros(WIDTH, WIDTH))
-        self.centres = nn.Buffer(torch.zeros(cameras, WIDTH))
+        self.origin = nn.Buffer(torch.zeros(width))
+        self.whitening = nn.Buffer(torch.zeros(width, width))
+        self.centres = nn.Buffer(torch.zeros(cameras, width))
         self.radii = nn.Buffer(torch.ones(cameras))
 
     @staticmethod

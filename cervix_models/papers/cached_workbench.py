@@ -1,6 +1,5 @@
 """A `Workbench` that remembers which rows passed cleaning and where their cervix is. No pixel or name is stored."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,10 @@ from cervix_models.base.version import __version__
 from cervix_models.data.cleaning import readable, without_leaks
 from cervix_models.data.rows import SPLIT_SHARES, cervix_rows
 from cervix_models.preprocessing import Box
-from cervix_models.runtime.graph_cache import cache_folder
+from cervix_models.storage.cache import cache_folder
+from cervix_models.storage.hashes import short_hash
 from cervix_models.storage.model_folder import bundled_models
 from cervix_models.training.workbench import Workbench
-
-
-def short_hash(*parts: Any) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 def _file_identity(path: str) -> str:

@@ -13,10 +13,11 @@ from cervix_models.data.sources import is_repeat
 from cervix_models.metrics.intervals import Statistic, estimate
 from cervix_models.papers.measures import SCORINGS, Config, Measure, show
 from cervix_models.runtime.contract import Stage
+from cervix_models.runtime.cores import map_on_cores
 from cervix_models.runtime.encoding import EncoderPass
 from cervix_models.runtime.published_method import open_stand_in
-from cervix_models.runtime.sessions import map_on_cores
-from cervix_models.storage.model_folder import ModelFolder, fingerprint
+from cervix_models.screening.loading import open_folder
+from cervix_models.storage.model_folder import fingerprint
 from cervix_models.training.workbench import Workbench
 
 SPLITS = ("test", "validation")
@@ -26,7 +27,7 @@ Models = Mapping[str, tuple[Stage, Config]]  # `method` and `default`
 
 def compare(path: Path, stage: str, bench: Workbench, test_rows: pd.DataFrame) -> dict[str, Any]:
     """Every photograph counts, also those that the app would refuse."""
-    saved, default = ModelFolder(path, stage, or_method=True), bench.folder(stage)
+    saved, default = open_folder(path, stage, or_method=True), bench.folder(stage)
     usual = bench.detector if stage == "detector" else EncoderPass(bench.folder("encoder"), [default])
     models = {"method": (open_stand_in(saved), saved.config), "default": (usual, default.config)}
     splits = zip(SPLITS, (test_rows[~is_repeat(test_rows)], bench.validation), strict=True)

@@ -6,14 +6,13 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCardData
 
-from cervix_models.base.stages import METHODS
+from cervix_models.base.stages import BEHIND_VALIDATION, METHODS
 from cervix_models.data.sources import SOURCES
 from cervix_models.papers.contract import Table
 from cervix_models.publishing.figures import escaped
 from cervix_models.publishing.model_cards import TAG, templates
 from cervix_models.report.types import NOTICE
 from cervix_models.runtime.published_method import part
-from cervix_models.screening.loading import BEHIND_VALIDATION
 
 
 def cell(value: Any) -> str:

@@ -23,10 +23,9 @@ class WholeFile(io.BytesIO):
     """Fails at its end. Pillow would pad the picture instead, if any code has set `LOAD_TRUNCATED_IMAGES`."""
 
     def read(self, size: int | None = -1, /) -> bytes:
-        data = super().read(size)
-        if size and not data:
+        if self.tell() >= len(self.getvalue()):  # even for no bytes, which is what Pillow asks for there
             raise OSError("The file ends early.")
-        return data
+        return super().read(size)
 
 
 def decode_with_pillow(data: bytes, kind: str, side: int) -> Photo:

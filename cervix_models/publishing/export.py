@@ -7,42 +7,47 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from transformers import __version__ as transformers_version
 
 from cervix_models.base.errors import CervixError
-from cervix_models.base.stages import FOLDERS
+from cervix_models.base.stages import FOLDERS, STAGES
 from cervix_models.models import MODELS, CervixImageProcessor
 from cervix_models.models.remote_code import reference, write_remote_code
-from cervix_models.networks.loading import base_state
-from cervix_models.publishing.figures import PLOTS, open_folders, read_metrics
+from cervix_models.networks.graphs import with_weights
+from cervix_models.publishing.figures import PLOTS, read_metrics
 from cervix_models.publishing.model_cards import PLACEHOLDER, plots_of, render_card
 from cervix_models.publishing.space import write_space
-from cervix_models.runtime.graph_cache import ensure_graphs, graph_path
+from cervix_models.runtime.stored_graphs import unpack
+from cervix_models.screening.loading import open_folders
 from cervix_models.screening.screener import Screener
+from cervix_models.storage.base_weights import backbone_tensors
+from cervix_models.storage.hashes import Tensors
+from cervix_models.storage.locating import Source
 from cervix_models.storage.model_folder import (
-    DECIDING_SETTINGS,
-    TUNED,
+    BASE_SETTINGS,
+    ENCODER_TENSORS,
     ModelFolder,
     bundled_models,
+    encoder_for,
     fingerprint,
     write_model,
 )
 
 SPACE = "space"
 MEASURED = ("metrics.json", *PLOTS)  # present only while they belong to the weights
+_OF_ONE_REPOSITORY = {"architectures", "auto_map", "carried", "id2label", "label2id", "model_type", "runtime_shapes"}
 
 Folders = Mapping[str, ModelFolder]
 
 
-def export(target: Path, models: str | None = None, namespace: str = PLACEHOLDER) -> dict[str, list[str]]:
+def export(target: Path, models: Source = None, namespace: str = PLACEHOLDER) -> dict[str, list[str]]:
     """Write into `target`, over an earlier export if there is one. Returns the files written in each sub-folder."""
     names = [*FOLDERS.values(), SPACE]
     for name in names:
         if (target / name).exists() and not (target / name / marker(name)).exists():
             raise CervixError(f"{target / name} exists and is not an earlier export. Choose another folder.")
     folders = open_folders(models)
-    Screener.from_pretrained(models)  # refuses stages that do not belong together, and builds their ONNX graphs
+    Screener.from_pretrained(models)  # refuses stages that do not belong together
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=target) as scratch:
         _write_all(Path(scratch), folders, namespace)
@@ -74,17 +79,21 @@ def _write_all(target: Path, folders: Folders, namespace: str) -> None:
     processor = CervixImageProcessor.from_dict({"auto_map": auto_map})
     write_space(target / SPACE, namespace)
     (target / SPACE / "hub").mkdir()
+    backbones: dict[str, tuple[Tensors, bytes]] = {}
     for stage, name in FOLDERS.items():
-        folder, own = target / name, folders[stage]
-        tensors = _whole_tensors(own, folders)
+        folder, own, encoder = target / name, folders[stage], encoder_for(folders[stage], folders)
+        if encoder.backbone_hash not in backbones:
+            backbones[encoder.backbone_hash] = _whole_backbone(encoder, folders)
+        backbone, graph = backbones[encoder.backbone_hash]
+        tensors = {**folders["detector"].own_tensors, **folders["encoder"].own_tensors, **own.own_tensors, **backbone}
         config = _whole_config(own, folders)
         write_model(folder, config, tensors)
         # In the Space, heads share the encoder's copy of what they need.
-        whole = stage == "encoder" or _reads(own, folders).encoder_hash != folders["encoder"].encoder_hash
+        whole = stage == "encoder" or encoder.backbone_hash != folders["encoder"].backbone_hash
         write_model(target / SPACE / "hub" / name, config, tensors if whole else own.own_tensors)
         processor.save_pretrained(folder)
         write_remote_code(MODELS[stage], folder)
-        _write_graphs(folder / "onnx", own, folders)
+        _write_graphs(folder / "onnx", own, folders, graph)
         shutil.copyfile(bundled_models().with_name("LICENSE"), folder / "LICENSE")
         for file in ["metrics.json", *plots_of(own, metrics)] if stage in metrics else []:
             shutil.copyfile(own.path / file, folder / file)
@@ -103,23 +112,11 @@ def _adaptation_card(folders: Folders) -> str:
     return re.sub("(?m)^#", "###", card).strip() if card.startswith("# cervix-models, adapted to") else ""
 
 
-def _reads(own: ModelFolder, folders: Folders) -> ModelFolder:
-    """The folder that holds the encoder which this stage reads."""
-    return own if own.carries_encoder and own.stage != "detector" else folders["encoder"]
-
-
-def _whole_tensors(own: ModelFolder, folders: Folders) -> dict[str, np.ndarray]:
-    backbone = _reads(own, folders).select(lambda name: name.startswith("backbone."))
-    if all(name.startswith(TUNED) for name in backbone):
-        backbone = {f"backbone.{name}": value.numpy() for name, value in base_state().items()} | backbone
-    return folders["detector"].own_tensors | folders["encoder"].own_tensors | own.own_tensors | backbone
-
-
 def _whole_config(own: ModelFolder, folders: Folders) -> dict[str, Any]:
     model = MODELS[own.stage]
     labels = model.label_names(own.config)
     carried = {
-        stage: {name: value for name, value in folders[stage].config.items() if name in DECIDING_SETTINGS}
+        stage: {name: value for name, value in folders[stage].config.items() if name not in _OF_ONE_REPOSITORY}
         for stage in ("detector", "encoder")
         if stage != own.stage
     }
@@ -136,11 +133,18 @@ def _whole_config(own: ModelFolder, folders: Folders) -> dict[str, Any]:
     }
 
 
-def _write_graphs(folder: Path, own: ModelFolder, folders: Folders) -> None:
+def _whole_backbone(encoder: ModelFolder, folders: Folders) -> tuple[Tensors, bytes]:
+    """Its tensors, and its graph in float32, which any runtime gets right."""
+    if any(encoder.config[name] != folders["encoder"].config[name] for name in BASE_SETTINGS):
+        raise CervixError(f"{encoder.path} is built on another base than the encoder beside it. Export needs one.")
+    tensors = encoder.select(lambda name: name.startswith(ENCODER_TENSORS)) | backbone_tensors(encoder)
+    return tensors, with_weights(*unpack(encoder, "backbone", tensors))
+
+
+def _write_graphs(folder: Path, own: ModelFolder, folders: Folders, backbone: bytes) -> None:
     folder.mkdir()
     (folder / "detector.onnx").write_bytes(folders["detector"].tensors["detector.graph"].tobytes())
-    ensure_graphs([("backbone", _reads(own, folders))])  # in float32, which any runtime gets right
-    shutil.copyfile(graph_path("backbone", _reads(own, folders)), folder / "backbone.onnx")
-    shutil.copyfile(graph_path("head", folders["encoder"]), folder / "gate.onnx")
-    if own.stage not in ("detector", "encoder"):
-        shutil.copyfile(graph_path("head", own), folder / "head.onnx")
+    (folder / "backbone.onnx").write_bytes(backbone)
+    for each in {folders["encoder"], own} - {folders["detector"]}:
+        part = STAGES[each.stage].part
+        (folder / f"{part}.onnx").write_bytes(with_weights(*unpack(each, part, each.tensors)))

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,18 +11,12 @@ from huggingface_hub import EvalResult
 from cervix_models.base.errors import CervixError
 from cervix_models.base.stages import FOLDERS
 from cervix_models.data.sources import SOURCES
-from cervix_models.screening.loading import find_folder
 from cervix_models.storage.model_folder import ModelFolder, fingerprint
 
 Figures = Mapping[str, Mapping[str, Any]]
 
 PLOTS = {"confusion.svg": "Confusion matrix", "roc.svg": "ROC curves", "calibration.svg": "Calibration"}
 GROUP_NAMES = {"all": "All"} | {name: source.title for name, source in SOURCES.items()}
-
-
-def open_folders(source: str | os.PathLike[str] | None = None) -> dict[str, ModelFolder]:
-    """Each stage of a model folder; by default, of the bundled one."""
-    return {stage: ModelFolder(find_folder(source, stage), stage) for stage in FOLDERS}
 
 
 def read_metrics(folders: Mapping[str, ModelFolder]) -> dict[str, dict[str, Any]]:

@@ -11,9 +11,9 @@ from cervix_models.base.files import atomic_write
 from cervix_models.base.stages import FOLDERS
 from cervix_models.models import MODELS
 from cervix_models.models.remote_code import libraries
-from cervix_models.networks.loading import BASE
-from cervix_models.publishing.figures import PLOTS, escaped, eval_results, figure_table, open_folders, read_metrics
+from cervix_models.publishing.figures import PLOTS, escaped, eval_results, figure_table, read_metrics
 from cervix_models.report.types import NOTICE
+from cervix_models.screening.loading import open_folders
 from cervix_models.storage.model_folder import ModelFolder, bundled_models, fingerprint
 
 PLACEHOLDER = "NAMESPACE"
@@ -75,7 +75,7 @@ def render_card(
         model_name=name,
         library_name="transformers",
         pipeline_tag=model.task,
-        base_model=BASE,
+        base_model=folders["encoder"].config["base_model"],
         license="other",
         license_name="non-commercial-research",
         tags=[TAG, "medical", "cervical-screening", "onnx"],

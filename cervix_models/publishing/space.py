@@ -5,14 +5,21 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cervix_models.base.stages import FOLDERS
-from cervix_models.models.imports import PACKAGE, needed_modules, source_file
+from cervix_models.models.imports import PACKAGE
 from cervix_models.publishing.model_cards import TAG, templates
 from cervix_models.report.types import NOTICE
 from cervix_models.storage.model_folder import bundled_models
 
 PROJECT_FILES = ("app.py", "requirements.txt", "LICENSE")
-ENTRY_MODULES = ("cervix_models.cli.app", "cervix_models.networks.graphs", "cervix_models.models")
-ASSETS = ("*/templates/*.html", "*/templates/*.css", "*/static/*.css", "*/static/*.js", "networks/*.safetensors")
+_PACKAGES = ("base", "photos", "storage", "imaging", "runtime", "report", "screening", "ui")
+SHIPPED = (
+    "__init__.py",
+    "preprocessing.py",
+    "serving.py",
+    "cli/_*.py",
+    "cli/app.py",
+    *(f"{name}/**/*" for name in _PACKAGES),
+)
 
 
 def write_space(target: Path, namespace: str) -> None:
@@ -29,7 +36,10 @@ def write_space(target: Path, namespace: str) -> None:
 
 
 def _package_files() -> set[Path]:
-    code = {source_file(module) for module in needed_modules(ENTRY_MODULES, lazy=True)}
-    folders = {path.parent for path in code}
-    assets = {path for pattern in ASSETS for path in PACKAGE.glob(pattern) if path.parents[1] in folders}
-    return code | assets | {folder / "__init__.py" for folder in folders}
+    """Whole folders, since renderers are imported by name. Clinic mode stays out: a Space must not keep patients."""
+    return {
+        path
+        for pattern in SHIPPED
+        for path in PACKAGE.glob(pattern)
+        if path.suffix in (".py", ".html", ".css", ".js", ".json")
+    }

@@ -16,6 +16,7 @@ from huggingface_hub.utils import httpx
 from cervix_models.base.errors import CervixError
 from cervix_models.base.version import __version__
 from cervix_models.publishing.export import MEASURED, SPACE, export, marker
+from cervix_models.storage.locating import Source
 
 SPACE_NAME = "cervix-screening"
 COLLECTION = "Cervical screening models"
@@ -40,7 +41,7 @@ class Repository:
     files: list[str]
 
 
-def publish(namespace: str, models: str | None = None, public: bool = False, dry_run: bool = False) -> None:
+def publish(namespace: str, models: Source = None, public: bool = False, dry_run: bool = False) -> None:
     if not re.fullmatch(r"\w+(-\w+)*", namespace, re.ASCII):
         raise CervixError(f"{namespace!r} is not a Hub namespace. Give the name of a user or an organisation alone.")
     api = HfApi()

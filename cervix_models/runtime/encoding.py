@@ -1,23 +1,47 @@
 """One pass of an encoder over the cervix, read by every head that was trained on it."""
 
+from pathlib import Path
+
 import numpy as np
 
+from cervix_models.base.stages import STAGES
 from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box, crop_for
+from cervix_models.runtime import quantising
 from cervix_models.runtime.contract import Numbers
-from cervix_models.runtime.graph_cache import Part, ensure_graphs, graph_path
-from cervix_models.runtime.sessions import Graph, beside, gpu_providers
-from cervix_models.storage.model_folder import ModelFolder
+from cervix_models.runtime.cores import beside
+from cervix_models.runtime.sessions import Graph, gpu_providers
+from cervix_models.runtime.stored_graphs import open_graph, require_numbers
+from cervix_models.storage.base_weights import backbone_tensors
+from cervix_models.storage.cache import cached
+from cervix_models.storage.hashes import short_hash
+from cervix_models.storage.model_folder import GRAPHS, RANGES, WEIGHTS, ModelError, ModelFolder
+
+
+def backbone_graphs(encoder: ModelFolder) -> list[Graph]:
+    """To be run in turn."""
+    if gpu_providers():  # a GPU would hand 8-bit products back to the processor
+        return [open_graph(encoder, "backbone", backbone_tensors(encoder))]
+    if RANGES not in encoder.tensors:
+        raise ModelError(encoder.path, f"{GRAPHS} is missing, or holds no ranges")
+
+    def derive() -> dict[str, np.ndarray]:
+        require_numbers(encoder, encoder.tensors)
+        try:
+            return quantising.quantise(backbone_tensors(encoder), encoder.tensors[RANGES], encoder.config)
+        except (KeyError, IndexError, ValueError) as error:
+            raise ModelError(encoder.path, f"{WEIGHTS} lacks weights, or holds those of another network") from error
+
+    recipe = Path(quantising.__file__).read_bytes()
+    weights = cached(f"int8-{short_hash(encoder.backbone_hash, encoder.config['tuned_blocks'], recipe)}", derive)
+    return [open_graph(encoder, "stem", weights, parallel=False), open_graph(encoder, "trunk", weights)]
 
 
 class EncoderPass:
     def __init__(self, encoder: ModelFolder, heads: list[ModelFolder]) -> None:
-        # A GPU would hand 8-bit products back to the processor.
-        parts: list[Part] = ["backbone"] if gpu_providers() else ["stem", "trunk"]
-        ensure_graphs([*((part, encoder) for part in parts), *(("head", head) for head in heads)])
         self.config = encoder.config
-        self.backbone = [Graph(graph_path(part, encoder), parallel=part != "stem") for part in parts]
-        self.heads = [Graph(graph_path("head", head), parallel=False) for head in heads]
+        self.heads = [open_graph(head, STAGES[head.stage].part, parallel=False) for head in heads]
+        self.backbone = backbone_graphs(encoder)
 
     def __call__(self, photo: Photo, box: Box) -> Numbers:
         return self.read(self.crop(photo, box))
@@ -27,10 +51,10 @@ class EncoderPass:
 
     def features(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         """The fields of `Features`, as a batch of one."""
-        tokens = given = {"pixels": pixels[None]}
+        features = {"pixels": pixels[None]}
         for graph in self.backbone:
-            tokens = graph(**tokens)
-        return given | tokens
+            features |= graph(**features)
+        return {name: value for name, value in features.items() if name != "stem"}
 
     def read(self, pixels: np.ndarray) -> Numbers:
         features = self.features(pixels)

@@ -13,8 +13,8 @@ from cervix_models.base.extras import needs_extra
 from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import WHOLE_FRAME, Box
 from cervix_models.runtime.contract import Numbers
-from cervix_models.runtime.graph_cache import ensure_method_graph
 from cervix_models.runtime.sessions import Graph
+from cervix_models.runtime.stored_graphs import open_graph
 from cervix_models.storage.model_folder import ModelError, ModelFolder
 
 GRAPH, NETWORK = "graph", "network."  # a folder holds one ONNX file, or the tensors of a torch module
@@ -41,8 +41,8 @@ def trial_photo() -> Photo:
 
 def open_stand_in(folder: ModelFolder) -> StandIn:
     """Tried once, so that a folder which cannot work stops the start and not the first photograph."""
-    graph = folder.tensors[GRAPH].tobytes() if GRAPH in folder.tensors else ensure_method_graph(folder)
-    stand_in = StandIn(folder.config, Graph(graph))
+    graph = Graph(folder.tensors[GRAPH].tobytes()) if GRAPH in folder.tensors else open_graph(folder, "network")
+    stand_in = StandIn(folder.config, graph)
     try:
         stand_in(trial_photo(), WHOLE_FRAME)
     except CervixError:

@@ -1,67 +1,34 @@
-"""ONNX Runtime sessions, set up for one quick answer or for many at once."""
+"""ONNX Runtime sessions."""
 
 import os
+import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
+
+from cervix_models.runtime.cores import spare_cores
 
 # Read at import, when ONNX Runtime would otherwise store a device id and report to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
+from onnxruntime.datasets import get_example
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_worker = threading.local()
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
-def core_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)
-
-
-def one_core_each() -> None:
-    """Keep this thread's networks on one core. Side by side, photographs then finish sooner than in turn."""
-    _worker.threads = 1
-
-
-def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in input order, an item to a core, holding only a few in memory."""
-    workers = core_count()
-    with ThreadPoolExecutor(workers, initializer=one_core_each) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
-def beside(work: Callable[[], Result]) -> Callable[[], Result]:
-    """Start `work` on another core, if this thread has one to spare. What is returned waits for the result."""
-    if getattr(_worker, "threads", core_count()) == 1:
-        return work
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        one_core_each()
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run).start()  # an executor would refuse work once the main thread has ended
-    return future.result
-
-
+@cache
 def gpu_providers() -> list[str]:
-    return [name for name in onnxruntime.get_available_providers() if name == "CUDAExecutionProvider"]
+    """CUDA, if a session really starts on it. onnxruntime-gpu lists it even without a card or its libraries."""
+    if CUDA not in onnxruntime.get_available_providers():
+        return []
+    with redirect_stdout(sys.stderr):  # both calls print their troubles, and stdout may be carrying JSON
+        onnxruntime.preload_dlls()
+        trial = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=[CUDA, CPU])
+    return [CUDA] if CUDA in trial.get_providers() else []
 
 
 def _has_vnni() -> bool:
@@ -70,9 +37,11 @@ def _has_vnni() -> bool:
 
 
 class Graph:
-    def __init__(self, model: bytes | Path, parallel: bool = True) -> None:
-        self._model = model
-        self._threads = core_count() if parallel else 1
+    def __init__(
+        self, model: bytes | Path, weights: Mapping[str, np.ndarray] | None = None, parallel: bool = True
+    ) -> None:
+        """`weights` are those that the model leaves out."""
+        self._model, self._weights, self._parallel = model, weights or {}, parallel
         self._sessions: dict[int, onnxruntime.InferenceSession] = {}
         self._opening = threading.Lock()
 
@@ -83,7 +52,7 @@ class Graph:
         return {output.name: value for output, value in zip(session.get_outputs(), values, strict=True)}
 
     def session(self) -> onnxruntime.InferenceSession:
-        threads = getattr(_worker, "threads", self._threads)
+        threads = spare_cores() if self._parallel else 1
         with self._opening:
             if threads not in self._sessions:
                 options = onnxruntime.SessionOptions()
@@ -92,6 +61,8 @@ class Graph:
                 # An idle session that spins takes a core from the next one in the chain.
                 options.add_session_config_entry("session.force_spinning_stop", "1")
                 options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
-                providers = [*gpu_providers(), "CPUExecutionProvider"]
-                self._sessions[threads] = onnxruntime.InferenceSession(self._model, options, providers)
+                values = [onnxruntime.OrtValue.ortvalue_from_numpy(value) for value in self._weights.values()]
+                if values:
+                    options.add_external_initializers(list(self._weights), values)
+                self._sessions[threads] = onnxruntime.InferenceSession(self._model, options, [*gpu_providers(), CPU])
             return self._sessions[threads]

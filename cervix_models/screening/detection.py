@@ -10,7 +10,8 @@ from cervix_models.imaging.sharpness import focus_score
 from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import WHOLE_FRAME, Box, crop_for
 from cervix_models.runtime.contract import Numbers, Stage
-from cervix_models.runtime.sessions import Graph, beside
+from cervix_models.runtime.cores import beside
+from cervix_models.runtime.sessions import Graph
 from cervix_models.screening.decisions import locate
 
 FAINTEST = 0.02  # below this the detector has found nothing, and the gate is shown the whole frame

@@ -1,60 +1,81 @@
 """From a folder or a Hub namespace to runnable stages. Nothing in a model folder is ever executed."""
 
 import os
-import re
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cervix_models.base.errors import CervixError
-from cervix_models.base.stages import FOLDERS
+from cervix_models.base.files import atomic_write
+from cervix_models.base.stages import STAGES
 from cervix_models.runtime.contract import Configs, Stage
 from cervix_models.runtime.encoding import EncoderPass
 from cervix_models.runtime.published_method import open_stand_in
 from cervix_models.screening.detection import Detector
-from cervix_models.storage.model_folder import CROP_SETTINGS, ModelError, ModelFolder, bundled_models
+from cervix_models.screening.migration import carry_over_validation, migrate
+from cervix_models.storage.locating import Source, find_folder, find_stage
+from cervix_models.storage.model_folder import (
+    CROP_SETTINGS,
+    FORMAT_VERSION,
+    ModelError,
+    ModelFolder,
+    encoder_for,
+    fingerprint,
+    write_model,
+)
+from cervix_models.storage.validation import valid_cameras
 
-Source = str | os.PathLike[str] | None
 
-BEHIND_VALIDATION = ("detector", "device", "via")  # a camera was validated with these crops, clusters and VIA head
+def open_folder(path: Path, stage: str, or_method: bool = False) -> ModelFolder:
+    """In today's format, whichever it was stored in."""
+    folder = ModelFolder(path, stage, or_method)
+    if folder.stored_format != FORMAT_VERSION:
+        migrate(folder)
+    return folder
+
+
+def open_folders(
+    source: Source = None, or_method: bool = False, hub: Mapping[str, Any] | None = None
+) -> dict[str, ModelFolder]:
+    """Each stage of a folder of models; by default, of the bundled one."""
+    folders = {stage: open_folder(find_folder(source, stage, hub), stage, or_method) for stage in STAGES}
+    carry_over_validation(folders)
+    return folders
+
+
+def copy_models(source: Path, target: Path) -> None:
+    """What `Screener` reads, and the card that `cervix adapt` wrote, in today's format."""
+    folders = open_folders(source, or_method=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(target) as partial:
+        partial.mkdir()
+        for stage, folder in folders.items():
+            write_model(partial / STAGES[stage].folder, folder.config, folder.carried_base() | folder.tensors)
+        if (source / "README.md").is_file():
+            shutil.copyfile(source / "README.md", partial / "README.md")
 
 
 def load(
     source: Source, replacements: Mapping[str, Any], hub: Mapping[str, Any]
 ) -> tuple[dict[str, Stage], Configs, dict[str, str]]:
-    """Each stage, its config and the hash of its weights."""
-    functions = {}
+    """Each stage, its config and its fingerprint."""
+    folders, functions = open_folders(source, or_method=True, hub=hub), {}
     with tempfile.TemporaryDirectory(prefix="cervix-stage-") as scratch:
-        folders = {}
-        for stage in FOLDERS:
-            replacement = replacements.get(stage)
+        for stage, replacement in replacements.items():
             if hasattr(replacement, "save_pretrained"):
-                replacements[stage].save_pretrained(path := Path(scratch, stage))
+                replacement.save_pretrained(path := Path(scratch, stage))
+                folders[stage] = open_folder(path, stage, or_method=True)
             elif isinstance(replacement, str | os.PathLike):
-                path = _fetch(replacement, hub) if _names_repository(replacement) else Path(replacement)
-            else:
-                path = find_folder(source, stage, hub)
-                if replacement is not None:
-                    functions[stage] = replacement  # it keeps the thresholds of the stage that it replaces
-            folders[stage] = ModelFolder(path, stage, or_method=True)
+                folders[stage] = open_folder(find_stage(replacement, hub), stage, or_method=True)
+            elif replacement is not None:
+                functions[stage] = replacement  # it keeps the thresholds of the stage that it replaces
         methods = {stage: open_stand_in(folder) for stage, folder in folders.items() if folder.method}
         stages = _stages(folders, skip={*functions, *methods}) | methods | functions
+    hashes = fingerprint(folders.values()) | dict.fromkeys(functions, "custom")
     configs = {stage: folder.config for stage, folder in folders.items()}
-    if methods.keys() & BEHIND_VALIDATION:
-        configs["device"]["cameras"] = [camera | {"via_validated": False} for camera in configs["device"]["cameras"]]
-    hashes = {stage: "custom" if stage in functions else folder.weights_hash for stage, folder in folders.items()}
-    return {stage: stages[stage] for stage in FOLDERS}, configs, hashes
-
-
-def find_folder(source: Source, stage: str, hub: Mapping[str, Any] | None = None) -> Path:
-    if source is None:
-        return bundled_models() / FOLDERS[stage]
-    if Path(source).expanduser().is_dir():
-        return Path(source).expanduser() / FOLDERS[stage]
-    if isinstance(source, str) and re.fullmatch(r"\w[\w-]*", source):
-        return _fetch(f"{source}/{FOLDERS[stage]}", hub or {})
-    raise CervixError(f"There is no folder {source}. Give a folder that holds {', '.join(FOLDERS.values())}.")
+    configs["device"]["cameras"] = valid_cameras(configs["device"], hashes)
+    return {stage: stages[stage] for stage in STAGES}, configs, hashes
 
 
 def open_detector(folder: ModelFolder) -> Detector:
@@ -67,22 +88,6 @@ def open_detector(folder: ModelFolder) -> Detector:
     return Detector(folder.tensors["detector.graph"].tobytes(), folder.config)
 
 
-def _names_repository(name: str | os.PathLike[str]) -> bool:
-    return isinstance(name, str) and not Path(name).exists() and bool(re.fullmatch(r"\w[\w-]*/\w[\w.-]*", name))
-
-
-def _fetch(repository: str | os.PathLike[str], hub: Mapping[str, Any]) -> Path:
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(str(repository), allow_patterns=["config.json", "model.safetensors"], **hub))
-    except OSError as error:
-        raise CervixError(
-            f"{repository} is neither a folder here nor a Hub repository within reach. "
-            "Check the name and the connection; for a private one, run `hf auth login`."
-        ) from error
-
-
 def _stages(folders: Mapping[str, ModelFolder], skip: set[str]) -> dict[str, Stage]:
     stages: dict[str, Stage] = {} if "detector" in skip else {"detector": open_detector(folders["detector"])}
     encoder = folders["encoder"]
@@ -92,7 +97,7 @@ def _stages(folders: Mapping[str, ModelFolder], skip: set[str]) -> dict[str, Sta
             continue
         if not head.carries_encoder and head.encoder_hash != encoder.encoder_hash:
             raise ModelError(head.path, f"it was trained on another encoder than the one in {encoder.path}")
-        reads = head if head.carries_encoder else encoder
+        reads = encoder_for(head, folders)
         key = (reads.backbone_hash, *map(reads.config.get, CROP_SETTINGS))
         passes.setdefault(key, (reads, []))[1].append(head)
     for reads, heads in passes.values():

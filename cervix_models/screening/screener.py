@@ -14,7 +14,7 @@ from cervix_models.preprocessing import Box
 from cervix_models.report.report import Report
 from cervix_models.report.types import Cervix, Quality, Reason
 from cervix_models.runtime.contract import Configs, Numbers, Stage
-from cervix_models.runtime.sessions import map_on_cores
+from cervix_models.runtime.cores import map_on_cores
 from cervix_models.screening.decisions import admit, decide, locate, quality_faults, rate_quality, refusal
 from cervix_models.screening.detection import start_inspecting
 from cervix_models.screening.shots import combine

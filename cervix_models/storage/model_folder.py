@@ -1,11 +1,14 @@
-"""Model folders on disk: `config.json` and `model.safetensors`, read and written without torch.
+"""Model folders on disk, read and written without torch.
 
-Tensors are named by the part they belong to: `detector.`, `backbone.`, `gate.` or `head.`. A bundled folder holds only
-what was trained for it. An exported one also carries the other parts that it needs, the frozen base included.
-A folder whose config names a `method` holds a published method, and all its tensors are its own.
+| Tensors                          | Hold                                                                  |
+|----------------------------------|-----------------------------------------------------------------------|
+| `detector.`, `gate.`, `head.`    | What was trained for a stage                                          |
+| `network.`, or `graph`           | A published method, which the config names as its `method`            |
+| `backbone.tuned.`                | The encoder's top blocks, if any were tuned, and its last norm        |
+| The rest of `backbone.`          | The frozen base. Only an exported folder carries it.                  |
+| `runtime.`                       | ONNX graphs without their weights, and the encoder's 8-bit ranges     |
 """
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -16,16 +19,20 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from cervix_models.base.encoders import BASES, FORMAT_1_ENCODER, MOST_TUNED
 from cervix_models.base.errors import CervixError
 from cervix_models.base.files import atomic_write
 from cervix_models.base.stages import METHODS, STAGES
+from cervix_models.storage.hashes import Tensors, checksum, digest, short_hash
 
-FORMAT_VERSION = 1
-TUNED = "backbone.tuned."
+FORMAT_VERSION = 2
+CONFIG, WEIGHTS, GRAPHS = FILES = ("config.json", "model.safetensors", "runtime.safetensors")
+BACKBONE, TUNED, RUNTIME, RANGES = "backbone.", "backbone.tuned.", "runtime.", "runtime.ranges"
+ENCODER_TENSORS = (TUNED, RANGES, "runtime.stem", "runtime.trunk", "runtime.backbone")
+
 CROP_SETTINGS = ("image_size", "crop_margin", "crop_lattice")
+BASE_SETTINGS = ("base_model", "base_revision", "tuned_blocks", "base_hash")
 DECIDING_SETTINGS = (*CROP_SETTINGS, "thresholds", "softness_offset", "blur_calibration", "cameras", "trusted_findings")
-
-Tensors = Mapping[str, np.ndarray]
 
 
 class ModelError(CervixError):
@@ -42,63 +49,81 @@ def bundled_models() -> Path:
     return package / "hub" if (package / "hub").is_dir() else package.parent / "hub"
 
 
-def digest(tensors: Tensors) -> str:
-    """Identifies values, not files: it is the same whether fp16 weights are stored as fp16 or fp32."""
-    total = hashlib.sha256()
-    for name, value in sorted(tensors.items()):
-        total.update(name.encode())
-        exact = value.dtype != np.float32 or not np.array_equal(half := _half(value), value)
-        total.update(np.ascontiguousarray(value if exact else half).data)
-    return total.hexdigest()[:16]
+def is_frozen(name: str) -> bool:
+    return name.startswith(BACKBONE) and not name.startswith(TUNED)
 
 
-def _half(value: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return value.astype(np.float16)
-
-
-def _checksum(tensors: Tensors) -> str:
-    total = hashlib.sha256()
-    for _, value in sorted(tensors.items()):
-        total.update(np.ascontiguousarray(value).data)
-    return total.hexdigest()
+def frozen_hash(tensors: Tensors) -> str:
+    return checksum({name: value for name, value in tensors.items() if is_frozen(name)})[:16]
 
 
 class ModelFolder:
+    """One stage. `tensors` lacks the frozen base, which is large and is read only by `carried_base`."""
+
     def __init__(self, path: Path, stage: str, or_method: bool = False) -> None:
         self.path, self.stage = path, stage
         try:
-            self.config: dict[str, Any] = json.loads((path / "config.json").read_bytes())
-            with safe_open(path / "model.safetensors", "numpy") as file:
-                self.tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-                checksum = (file.metadata() or {}).get("sha256")
+            self.config: dict[str, Any] = json.loads((path / CONFIG).read_bytes())
+            self.tensors, self.carried_base_hash, self.has_checksum = _read(path / WEIGHTS)
+            if (path / GRAPHS).exists():
+                self.tensors = _read(path / GRAPHS)[0] | self.tensors
         except FileNotFoundError as error:
-            raise ModelError(path, "config.json or model.safetensors is missing") from error
+            raise ModelError(path, f"{CONFIG} or {WEIGHTS} is missing") from error
         except (ValueError, TypeError, SafetensorError) as error:
             raise ModelError(path, f"a file is damaged ({error})") from error
-        if checksum and checksum != _checksum(self.tensors):
-            raise ModelError(path, "model.safetensors is damaged (its checksum does not match)")
         if not isinstance(self.config, dict) or self.config.get("stage") != stage:
             raise ModelError(path, f"its config.json is not that of the {stage} stage")
-        if self.config.get("format_version") != FORMAT_VERSION:
+        self.stored_format, self.method = self.config.get("format_version"), self.config.get("method")
+        if self.stored_format not in (1, FORMAT_VERSION):
             raise CervixError(f"The model in {path} was written by a later release. Upgrade cervix-models to open it.")
-        if missing := {"image_size", "crop_margin", *STAGES[stage].settings} - self.config.keys():
-            raise ModelError(path, f"its config.json lacks {', '.join(sorted(missing))}")
-        self.method = self.config.get("method")
-        if self.method is not None and (self.method, stage) not in METHODS.items():
-            raise ModelError(path, f"this release has no method {self.method!r} for the {stage} stage")
+        if self.stored_format == 1 and self.reads_encoder:
+            self.config = FORMAT_1_ENCODER | self.config
+        self._check_settings()
         if self.method and not or_method:
             raise CervixError(
                 f"{path} holds the published method {self.method}, which reads photographs but cannot be trained on, "
                 f"adapted, evaluated or exported with the others. Score it with `cervix paper {self.method}`."
             )
 
+    def _check_settings(self) -> None:
+        config, needed = self.config, {"image_size", "crop_margin", *STAGES[self.stage].settings}
+        if missing := needed.union(BASE_SETTINGS if self.reads_encoder else ()) - config.keys():
+            raise ModelError(self.path, f"its config.json lacks {', '.join(sorted(missing))}")
+        if self.method is not None and (self.method, self.stage) not in METHODS.items():
+            raise ModelError(self.path, f"this release has no method {self.method!r} for the {self.stage} stage")
+        pinned = [(name, base.revision) for name, base in BASES.items()]
+        if self.reads_encoder and (config["base_model"], config["base_revision"]) not in pinned:
+            raise ModelError(self.path, f"its base is not this release's {' or '.join(BASES)}")
+        if self.reads_encoder and config["tuned_blocks"] not in range(MOST_TUNED + 1):
+            raise ModelError(self.path, f"its tuned_blocks is not a number from 0 to {MOST_TUNED}")
+
+    @property
+    def reads_encoder(self) -> bool:
+        return self.stage != "detector" and self.method is None
+
+    @property
+    def carries_encoder(self) -> bool:
+        return self.reads_encoder and any(name.startswith(TUNED) for name in self.tensors)
+
     def select(self, wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
         return {name: value for name, value in self.tensors.items() if wanted(name)}
 
+    def carried_base(self) -> dict[str, np.ndarray]:
+        """Empty unless the folder was exported."""
+        if not self.carried_base_hash:
+            return {}
+        with safe_open(self.path / WEIGHTS, "numpy") as file:
+            base = {name: file.get_tensor(name) for name in filter(is_frozen, file.keys())}
+        if frozen_hash(base) != self.carried_base_hash:
+            raise ModelError(self.path, f"{WEIGHTS} is damaged (its checksum does not match)")
+        return base
+
     @property
     def own_tensors(self) -> dict[str, np.ndarray]:
-        return self.select(lambda name: bool(self.method) or name.startswith(STAGES[self.stage].tensors))
+        """Without what an exported folder carries for other stages."""
+        part = STAGES[self.stage].part
+        own = (f"{part}.", RUNTIME + part, *(ENCODER_TENSORS if self.stage == "encoder" else ()))
+        return self.select(lambda name: bool(self.method) or name.startswith(own))
 
     @cached_property
     def weights_hash(self) -> str:
@@ -112,31 +137,68 @@ class ModelFolder:
 
     @cached_property
     def backbone_hash(self) -> str:
-        """`encoder_hash`, extended by the frozen blocks where the folder carries its own."""
-        frozen = self.select(lambda name: name.startswith("backbone.") and not name.startswith(TUNED))
-        return self.encoder_hash + (_checksum(frozen)[:8] if frozen else "")
+        """Of all that makes this folder's encoder: the base, the tuned blocks, the ranges and the graphs."""
+        derived_from = self.select(lambda name: name.startswith(ENCODER_TENSORS[1:]))
+        return short_hash(self.carried_base_hash or self.config["base_hash"], self.encoder_hash, digest(derived_from))
 
-    @property
-    def carries_encoder(self) -> bool:
-        return any(name.startswith(TUNED) for name in self.tensors)
+
+def _read(path: Path) -> tuple[dict[str, np.ndarray], str, bool]:
+    """The tensors without the frozen base, that base's hash if it is there, and whether the file has a checksum."""
+    with safe_open(path, "numpy") as file:
+        stated, _, base_hash = (file.metadata() or {}).get("sha256", "").partition(":")
+        names = [name for name in file.keys() if not (base_hash and is_frozen(name))]  # noqa: SIM118
+        tensors = {name: file.get_tensor(name) for name in names}
+    if stated and stated != checksum(tensors):
+        raise ValueError(f"the checksum of {path.name} does not match")
+    if any(map(is_frozen, tensors)):  # written by transformers or in format 1, neither of which states its hash
+        base_hash = frozen_hash(tensors)
+    return {name: value for name, value in tensors.items() if not is_frozen(name)}, base_hash, bool(stated)
+
+
+def write_tensors(path: Path, tensors: Tensors) -> None:
+    arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
+    stated = checksum({name: value for name, value in arrays.items() if not is_frozen(name)})
+    if any(map(is_frozen, arrays)):
+        stated += f":{frozen_hash(arrays)}"
+    # One metadata key only: several are written in random order, and equal weights would give unequal files.
+    path.write_bytes(save(arrays, {"sha256": stated}))
+
+
+def write_config(folder: Path, config: Mapping[str, Any]) -> None:
+    settings = json.dumps({"format_version": FORMAT_VERSION, **config}, indent=2, sort_keys=True)
+    with atomic_write(folder / CONFIG) as partial:
+        partial.write_text(settings + "\n", encoding="utf-8")
 
 
 def write_model(path: Path, config: Mapping[str, Any], tensors: Tensors) -> None:
     """Replace the folder, so that no card or metrics of earlier weights stay behind."""
+    runtime = {name: value for name, value in tensors.items() if name.startswith(RUNTIME)}
     with atomic_write(path) as partial:
         partial.mkdir()
-        settings = json.dumps({"format_version": FORMAT_VERSION, **config}, indent=2, sort_keys=True)
-        (partial / "config.json").write_text(settings + "\n", encoding="utf-8")
-        arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
-        # One metadata key only: several are written in random order, and equal weights would give unequal files.
-        (partial / "model.safetensors").write_bytes(save(arrays, {"sha256": _checksum(arrays)}))
+        if "model_type" in config:  # transformers reads one file, into buffers whose shapes it must know beforehand
+            shapes = {name.removeprefix(RUNTIME): value.shape for name, value in runtime.items()}
+            config = {**config, "runtime_shapes": shapes}
+        elif runtime:
+            write_tensors(partial / GRAPHS, runtime)
+            tensors = {name: value for name, value in tensors.items() if name not in runtime}
+        write_config(partial, config)
+        write_tensors(partial / WEIGHTS, tensors)
+
+
+def encoder_for(folder: ModelFolder, folders: Mapping[str, ModelFolder]) -> ModelFolder:
+    """The folder that holds the encoder which this stage reads."""
+    return folder if folder.carries_encoder else folders["encoder"]
 
 
 def fingerprint(folders: Iterable[ModelFolder]) -> dict[str, str]:
-    """What a set of figures belongs to: each stage's weights, and the settings that turn its numbers into decisions."""
+    """For each stage, a hash of all that its answers depend on: its weights and graphs, its encoder, its settings."""
+    by_stage = {folder.stage: folder for folder in folders}
 
     def identify(folder: ModelFolder) -> str:
-        settings = json.dumps([folder.config.get(name) for name in DECIDING_SETTINGS], sort_keys=True)
-        return f"{folder.weights_hash}-{hashlib.sha256(settings.encode()).hexdigest()[:8]}"
+        settings = [folder.config.get(name) for name in (*DECIDING_SETTINGS, *folder.config.get("method_settings", ()))]
+        if folder.reads_encoder:
+            encoder = encoder_for(folder, by_stage)
+            settings += [encoder.backbone_hash, *map(encoder.config.get, CROP_SETTINGS)]
+        return short_hash(folder.weights_hash, settings)
 
-    return {folder.stage: identify(folder) for folder in folders}
+    return {stage: identify(folder) for stage, folder in by_stage.items()}

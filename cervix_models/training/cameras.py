@@ -16,6 +16,8 @@ from cervix_models.data.targets import via_class
 from cervix_models.metrics.calibration import camera_radius, validates, woman_weights
 from cervix_models.networks.loading import load_head
 from cervix_models.networks.probes import DeviceHead
+from cervix_models.screening.loading import open_folders
+from cervix_models.storage.validation import stamp_validation
 from cervix_models.training.workbench import Workbench, collect
 
 PER_SOURCE = 600
@@ -46,11 +48,12 @@ def fit_cameras(bench: Workbench) -> None:
         for group in range(len(centres))
     ]
 
-    head = DeviceHead(len(centres))
+    head = DeviceHead(len(origin), len(centres))
     fitted = {"origin": origin, "whitening": whitening, "centres": centres, "radii": np.array(radii)}
     head.load_state_dict({name: torch.tensor(value) for name, value in fitted.items()})
     cameras = [_describe(bench, rows[groups == group], held_out[nearest == group]) for group in range(len(centres))]
     bench.save("device", head, {"cameras": numbered(cameras)})
+    stamp_validation(open_folders(bench.models))
 
 
 def _cluster(points: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:

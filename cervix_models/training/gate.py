@@ -19,6 +19,7 @@ from cervix_models.data.rows import photographs
 from cervix_models.data.sources import is_repeat
 from cervix_models.networks.backbone import Features
 from cervix_models.networks.probes import Gate
+from cervix_models.networks.registry import HEADS
 from cervix_models.photos.photo import Photo
 from cervix_models.training.workbench import Workbench, collect
 
@@ -42,7 +43,7 @@ class GateData:
 
 
 def fit_gate(bench: Workbench) -> None:
-    gate, data = Gate(), gate_data(bench)
+    gate, data = HEADS["encoder"](bench.encoder.config), gate_data(bench)
     _fit_stain(bench, gate)
     bench.save("encoder", gate, {"thresholds": fit_cervix_score(gate, data, bench.seed)})
 
@@ -111,7 +112,7 @@ def _fit_stain(bench: Workbench, gate: Gate) -> None:
     truth = (
         pd.concat([rows, copied]).stage.map({stain: code for code, stain in enumerate(STAINS)}).fillna(0).to_numpy(int)
     )
-    emphasis = np.repeat([1, 10], [Gate.CONTENT, Gate.COLOURS])  # nine colour numbers would drown among the rest
+    emphasis = np.repeat([1, 10], [gate.content_size, Gate.COLOURS])  # nine colour numbers would drown among the rest
     gate.stain.load_state_dict(_fit_linear(collect(Gate.with_colours, features), truth, 0.005, emphasis))
 
 

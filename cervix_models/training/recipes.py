@@ -8,13 +8,15 @@ from typing import Any
 
 import torch
 
+from cervix_models.base.encoders import PATCH
 from cervix_models.base.errors import CervixError
 from cervix_models.base.files import atomic_write
 from cervix_models.base.stages import FOLDERS, TUNED_HEADS
 from cervix_models.data.rows import cervix_rows, other_rows
-from cervix_models.networks.backbone import PATCH, Backbone
-from cervix_models.networks.loading import BASE, BASE_REVISION, HEADS, base_state, load_backbone, load_head, stored
-from cervix_models.storage.model_folder import TUNED, bundled_models
+from cervix_models.networks.backbone import Backbone
+from cervix_models.networks.loading import load_backbone, load_head, untuned_backbone
+from cervix_models.networks.registry import HEADS
+from cervix_models.storage.model_folder import bundled_models
 from cervix_models.training.cameras import fit_cameras
 from cervix_models.training.crops import Crops
 from cervix_models.training.detector import train_detector
@@ -27,6 +29,7 @@ from cervix_models.training.workbench import Workbench
 
 # 14 patches across: 16 would take a third longer, and fewer read worse.
 SIZE, MARGIN = 196, 0.04
+ENCODER = {"base_model": "facebook/dinov2-small", "tuned_blocks": 4}
 STEPS = {"detector": 4000, "encoder": 1500, **dict.fromkeys(TUNED_HEADS, 200)}
 LEARNING_SHARE = 0.6  # of the encoder's steps; the rest steady it
 CALIBRATIONS: dict[str, Any] = {"cervix_type": calibrate_type, "via": calibrate_via, "segmenter": calibrate_masks}
@@ -80,13 +83,10 @@ def _train_part(part: str, bench: Workbench, steps: int | None, checkpoints: Pat
 
 def train_encoder(bench: Workbench, run: Run) -> None:
     torch.manual_seed(run.seed)
-    backbone = Backbone()
-    backbone.load_state_dict(base_state())
-    heads = {stage: HEADS[stage]({}) for stage in CALIBRATIONS}
+    settings = {"image_size": SIZE, "crop_margin": MARGIN, "crop_lattice": SIZE // PATCH, **ENCODER}
+    backbone, heads = untuned_backbone(settings), {stage: HEADS[stage](settings) for stage in TUNED_HEADS}
     _tune(bench, backbone, heads, run, top=True)
-    settings: dict[str, Any] = {"image_size": SIZE, "crop_margin": MARGIN, "crop_lattice": SIZE // PATCH}
-    settings |= {"base_model": BASE, "base_revision": BASE_REVISION}
-    bench.write("encoder", settings | {"thresholds": {}}, stored(backbone.tuned, TUNED))
+    bench.save_encoder(backbone, settings)
     for stage, head in heads.items():
         bench.save(stage, head, CALIBRATIONS[stage](bench, head))
 

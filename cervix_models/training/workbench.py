@@ -13,14 +13,21 @@ from cervix_models.base.stages import FOLDERS
 from cervix_models.data.cleaning import readable, without_leaks
 from cervix_models.data.rows import cervix_rows, other_rows, photographs
 from cervix_models.data.sources import is_repeat
-from cervix_models.networks.backbone import Features
-from cervix_models.networks.loading import head_prefix, stored
+from cervix_models.networks.backbone import Backbone, Features
+from cervix_models.networks.ranges import PHOTOGRAPHS
+from cervix_models.networks.saving import stored_encoder, stored_head
 from cervix_models.photos.photo import Photo
-from cervix_models.preprocessing import Box
+from cervix_models.preprocessing import Box, crop_for
 from cervix_models.runtime.encoding import EncoderPass
 from cervix_models.screening.detection import Detector
-from cervix_models.screening.loading import open_detector
-from cervix_models.storage.model_folder import CROP_SETTINGS, TUNED, ModelFolder, write_model
+from cervix_models.screening.loading import open_detector, open_folder
+from cervix_models.storage.model_folder import (
+    BASE_SETTINGS,
+    CROP_SETTINGS,
+    ENCODER_TENSORS,
+    ModelFolder,
+    write_model,
+)
 
 
 class Workbench:
@@ -46,7 +53,7 @@ class Workbench:
         return self.rows[(self.rows.split == "validation") & ~is_repeat(self.rows)]
 
     def folder(self, stage: str) -> ModelFolder:
-        return ModelFolder(self.models / FOLDERS[stage], stage)
+        return open_folder(self.models / FOLDERS[stage], stage)
 
     @cached_property
     def detector(self) -> Detector:
@@ -70,13 +77,21 @@ class Workbench:
         self._features |= zip(new.path, map(self.encode, photographs(new, "encoding")), strict=True)
         return [self._features[path] for path in rows.path]
 
+    def save_encoder(self, backbone: Backbone, settings: Mapping[str, Any]) -> None:
+        """Store an encoder without its gate. `settings` holds `base_model`, `tuned_blocks` and the crop's."""
+        full_size = self.rows[(self.rows.split == "train") & ~is_repeat(self.rows)]
+        rows = full_size.sample(frac=1, random_state=self.seed).head(PHOTOGRAPHS)
+        pairs = zip(photographs(rows, "measuring ranges"), self.boxes(rows), strict=True)
+        crops = np.stack([crop_for(photo.image, box, settings) for photo, box in pairs])
+        self.write("encoder", *stored_encoder(backbone, {"thresholds": {}, **settings}, crops))
+
     def save(self, stage: str, head: torch.nn.Module, settings: Mapping[str, Any]) -> None:
         """Store a head, tied to the encoder now in the folder."""
         encoder = self.folder("encoder")
-        tensors = stored(head, head_prefix(stage))
+        tensors = stored_head(stage, head, encoder.config)
         if stage == "encoder":
-            tensors |= encoder.select(lambda name: name.startswith(TUNED))
-        shared = {name: encoder.config[name] for name in (*CROP_SETTINGS, "base_model", "base_revision")}
+            tensors |= encoder.select(lambda name: name.startswith(ENCODER_TENSORS))
+        shared = {name: encoder.config[name] for name in (*CROP_SETTINGS, *BASE_SETTINGS)}
         self.write(stage, {**shared, "encoder_hash": encoder.encoder_hash, **settings}, tensors)
 
     def write(self, stage: str, settings: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:

@@ -10,7 +10,7 @@ from starlette.datastructures import UploadFile
 
 from cervix_models.base.errors import CervixError
 from cervix_models.report.report import Report
-from cervix_models.runtime.sessions import core_count
+from cervix_models.runtime.cores import core_count
 from cervix_models.screening.screener import Screener
 
 QUEUE_SIZE = 32

@@ -8,7 +8,7 @@ from cervix_models.adapting.refit import Examples, Layer, read_layer, write_laye
 from cervix_models.adapting.trials import meets_the_bar, try_type, try_via, value
 from cervix_models.cli import main
 from cervix_models.data.targets import via_class
-from cervix_models.networks.backbone import WIDTH, Features
+from cervix_models.networks.backbone import Features
 from cervix_models.networks.heads import TypeHead, ViaHead
 from cervix_models.photos.reading import read_photo
 from cervix_models.sheets import read_labels
@@ -57,7 +57,7 @@ def test_types_are_refitted():
 @pytest.mark.parametrize(("head", "outputs", "name"), [(ViaHead, 1, "via_score"), (TypeHead, 3, "type_probabilities")])
 @torch.no_grad()
 def test_a_layer_is_what_its_head_computes(head, outputs, name):
-    head, tokens = head().eval(), torch.randn(2, 17, WIDTH)
+    head, tokens = head(32).eval(), torch.randn(2, 17, 32)
     head.calibration.slope.fill_(0.7)
     features = Features(tokens, tokens, tokens, tokens)
     pooled, layer = head.pool.pooled(features).flatten(1).numpy(), read_layer(head, outputs)

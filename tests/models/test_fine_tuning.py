@@ -46,12 +46,13 @@ def test_a_model_with_a_tuned_encoder_gets_its_own_pass(workplace, screener):
     replaced = Screener.from_pretrained(via=model)
     assert replaced.stages["via"] is not replaced.stages["encoder"]
     assert replaced.hashes["via"] != screener.hashes["via"]
+    assert not any(camera["via_validated"] for camera in replaced.configs["device"]["cameras"])
     old, new = (each.measure(read_photo("photo.jpg")) for each in (screener, replaced))
-    intake = model.eval().take_in(AutoImageProcessor.from_pretrained("exported/via")("photo.jpg")["pixel_values"], None)
+    encoded = model.eval().encode(AutoImageProcessor.from_pretrained("exported/via")("photo.jpg")["pixel_values"], None)
     assert (
         old["via_score"]
         != new["via_score"]
-        == pytest.approx(model.head(intake.features)["via_score"].item(), abs=INT8_ERROR)
+        == pytest.approx(model.head(encoded.features)["via_score"].item(), abs=INT8_ERROR)
     )
     assert new["cervix_probability"] == old["cervix_probability"]
 

@@ -76,14 +76,16 @@ def test_the_folder_holds_half_precision_weights_figures_and_a_card(method, fold
     assert min(record["comparison"]["milliseconds"].values()) > 0
 
 
-def test_it_stands_in_and_every_format_can_be_written(method, standing_in, screener, tmp_path):
+def test_it_stands_in_and_every_format_can_be_written(method, folder, standing_in, screener, tmp_path):
     stage, report = METHODS[method], standing_in(drawing(), acetic=True, box=BOX)
     assert report.models[FOLDERS[stage]] not in ("custom", screener.hashes[stage])
     assert report.status in (("ok", "retake") if stage == "detector" else ("ok",))
     json.dumps(report.to_dict(), allow_nan=False)
     for suffix in ("html", "pdf", "csv", "fhir.json", "txt"):
         report.save(tmp_path / f"report.{suffix}")
-    validated = any(camera["via_validated"] for camera in standing_in.configs["device"]["cameras"])
+    validated = any(
+        camera["via_validated"] for camera in Screener.from_pretrained(**{stage: folder}).configs["device"]["cameras"]
+    )
     assert validated == (stage in ("cervix_type", "segmenter"))
 
 

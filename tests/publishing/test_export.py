@@ -12,8 +12,9 @@ from cervix_models.cli import main
 from cervix_models.photos.reading import read_photo
 from cervix_models.preprocessing import crop_for
 from cervix_models.publishing import export
-from cervix_models.publishing.figures import open_folders, read_metrics
+from cervix_models.publishing.figures import read_metrics
 from cervix_models.runtime.sessions import Graph
+from cervix_models.screening.loading import open_folders
 from cervix_models.storage.model_folder import bundled_models, fingerprint, write_model
 from tests.snippets import INT8_ERROR, ROOT, run_python
 

@@ -4,8 +4,9 @@ import pytest
 from huggingface_hub import ModelCard
 
 from cervix_models.base.stages import FOLDERS
-from cervix_models.publishing.figures import figure_table, open_folders, read_metrics
+from cervix_models.publishing.figures import figure_table, read_metrics
 from cervix_models.publishing.model_cards import HEADLINES, PLACEHOLDER, bundled_cards, cards_folder
+from cervix_models.screening.loading import open_folders
 from tests.snippets import ROOT, WITHOUT_PACKAGE, run_python, snippets
 
 
