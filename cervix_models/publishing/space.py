@@ -18,6 +18,7 @@ SHIPPED = (
     "serving.py",
     "cli/_*.py",
     "cli/app.py",
+    "translations/*/main.po",
     *(f"{name}/**/*" for name in _PACKAGES),
 )
 
@@ -41,5 +42,5 @@ def _package_files() -> set[Path]:
         path
         for pattern in SHIPPED
         for path in PACKAGE.glob(pattern)
-        if path.suffix in (".py", ".html", ".css", ".js", ".json")
+        if path.suffix in (".py", ".html", ".css", ".js", ".json", ".po")
     }
