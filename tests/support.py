@@ -11,7 +11,11 @@ from cervix_models.base.stages import FOLDERS
 BOX = (0.2, 0.15, 0.8, 0.85)
 CONFIGS = {
     "detector": {"thresholds": {"blur": 0.5, "glare": 0.2, "darkest": 0.15, "palest": 0.88, "fewest_pixels": 80}},
-    "encoder": {"crop_margin": 0.04, "thresholds": {"cervix": 0.5, "spoilt_cervix": 0.1}},
+    "encoder": {
+        "crop_margin": 0.04,
+        "thresholds": {"cervix": 0.5, "spoilt_cervix": 0.1}
+        | dict.fromkeys(("swapped", "unreadable", "hidden", "no_acid"), 0.5),
+    },
     "device": {"cameras": [{"name": "Colposcope", "via_validated": True}, {"name": "Phone", "via_validated": False}]},
     "cervix_type": {},
     "via": {

@@ -32,6 +32,7 @@ TUNED_HEADS = tuple(stage for stage, facts in STAGES.items() if facts.tuned_head
 BEHIND_VALIDATION = tuple(stage for stage, facts in STAGES.items() if facts.behind_validation)
 
 STAINS = ("unstained", "iodine", "green")
+SIGNS = ("swapped", "unreadable", "hidden", "blood", "mucus", "no_acid")  # of a poor photograph
 MASKS = ("cervix", "scj", "lesion", "os")
 FINDINGS: dict[str, tuple[Any, ...]] = {
     "acetowhite": ("absent", "thin", "dense"),

@@ -3,7 +3,8 @@
 | Stage         | Returns                                                                                      |
 |---------------|----------------------------------------------------------------------------------------------|
 | `detector`    | `box` (4), `confidence`, `blur_probability`. Its box is `None` unless the user gave one.     |
-| `encoder`     | `cervix_probability`, `stain_probabilities` (3, as `STAINS`)                                 |
+| `encoder`     | `cervix_probability`, `stain_probabilities` (3, as `STAINS`); optionally `*_probability`     |
+|               | for each of `SIGNS`                                                                          |
 | `device`      | `camera_distances` (one per camera of its config; 1 is the edge), `camera_features`          |
 | `cervix_type` | `type_probabilities` (3); optionally `type_maps` (3 x H x W)                                 |
 | `via`         | `via_score`; optionally `suspicious_score`, `via_map` (H x W) and each of `FINDINGS`         |

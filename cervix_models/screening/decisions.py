@@ -28,7 +28,9 @@ from cervix_models.runtime.contract import Configs, Numbers
 from cervix_models.screening.messages import ABLATION_CHECKLIST, NEXT_STEP, REFERRAL, after, reason
 from cervix_models.screening.outlines import Outlines
 
-SAFETY_RULES = ("acid_not_confirmed", "zone_not_visible", "camera_not_validated")
+POOR_VIEWS = ("hidden_by_blood", "hidden_by_mucus", "hidden_by_wall", "stain_doubtful")  # never read as negative
+SAFETY_RULES = (*POOR_VIEWS, "acid_not_confirmed", "acid_not_seen", "zone_not_visible", "camera_not_validated")
+DOUBTFUL_STAIN = 0.05  # a view with this chance of being unstained is read: a bleeding cancer looks like iodine
 CLOSE_CALL = 1.04
 UNREACHABLE = 2.0  # as a threshold on probabilities
 
@@ -50,13 +52,15 @@ def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None
     outlines, regions = outline(numbers, outlined, configs["segmenter"], with_lesion=quality.stage == "unstained")
     via = None
     if quality.stage == "unstained":
-        reasons = _limits_of_a_negative(numbers, acetic, cervix_type, device)
+        reasons = _limits_of_a_negative(numbers, configs, acetic, cervix_type, device)
         findings = _findings(numbers, configs["via"], outlines, regions, photo)
         if cervix_type.label == 3 and findings.junction_visible:  # two heads disagree, and the cautious one stands
             findings = replace(findings, junction_visible=None)
-        via = _via(numbers, configs["via"]["thresholds"], findings, regions, reasons)
+        via = _via(numbers, configs, findings, regions, reasons)
     else:
         reasons = [reason("not_a_via_view"), reason("refer_if_suspicious")]
+        if _reaches(numbers, "suspicious_score", configs["via"], "suspicious"):
+            reasons.insert(0, reason("stained_growth"))
     names = [camera["name"] for camera in configs["device"]["cameras"]]
     evidence = Evidence(
         photo.image,
@@ -79,21 +83,30 @@ def refusal(status: Status, reasons: list[Reason], acetic: bool | None, **assess
 
 def admit(numbers: Numbers, configs: Configs) -> tuple[Status, list[Reason]]:
     """Whether this photograph may be read at all."""
-    faults = quality_faults(numbers, configs["detector"]["thresholds"])
+    faults = quality_faults(numbers, configs)
     # A spoilt photograph of a cervix looks less like one. It is refused either way, and a retake is the useful advice.
     if not numbers["cervix_probability"] >= configs["encoder"]["thresholds"]["spoilt_cervix" if faults else "cervix"]:
         return "not_cervix", [reason("not_cervix")]
     return ("retake" if faults else "ok"), faults
 
 
-def quality_faults(numbers: Numbers, limits: Mapping[str, float]) -> list[Reason]:
+def _reaches(numbers: Numbers, name: str, config: Mapping[str, Any], threshold: str) -> bool:
+    """False where these models give no such number."""
+    return bool(numbers.get(name, 0) >= config["thresholds"].get(threshold, UNREACHABLE))
+
+
+def quality_faults(numbers: Numbers, configs: Configs) -> list[Reason]:
+    limits, encoder = configs["detector"]["thresholds"], configs["encoder"]
     # Causes come before blur, which a tiny, dark or washed-out cervix also shows.
     passed = {
+        "several_cervices": numbers.get("panels", 1) == 1,
+        "wrong_colours": not _reaches(numbers, "swapped_probability", encoder, "swapped"),
         "too_small": numbers["cervix_pixels"] >= limits["fewest_pixels"],
         "too_dark": numbers["brightness"] >= limits["darkest"],
         "overexposed": numbers["paleness"] <= limits["palest"],
         "glare": numbers["glare_fraction"] <= limits["glare"],
-        "blurry": numbers["blur_probability"] < limits["blur"],
+        "blurry": numbers["blur_probability"] < limits["blur"]
+        and not _reaches(numbers, "unreadable_probability", encoder, "unreadable"),
     }
     return [reason(code) for code, fine in passed.items() if not fine]
 
@@ -104,11 +117,22 @@ def locate(numbers: Numbers) -> Cervix:
 
 
 def rate_quality(numbers: Numbers) -> Quality:
-    measured = (float(numbers["blur_probability"]), numbers["glare_fraction"], numbers["brightness"])
+    blur = max(numbers["blur_probability"], numbers.get("unreadable_probability", 0))
+    measured = (float(blur), numbers["glare_fraction"], numbers["brightness"])
     if "stain_probabilities" not in numbers:
         return Quality(*measured)
     stains = numbers["stain_probabilities"]
-    return Quality(*measured, cast(Stain, STAINS[np.argmax(stains)]), float(max(stains)))
+    stain = 0 if stains[0] >= DOUBTFUL_STAIN else np.argmax(stains)
+    return Quality(*measured, cast(Stain, STAINS[stain]), float(stains[stain]))
+
+
+def poor_views(numbers: Numbers, configs: Configs) -> list[str]:
+    """Why this photograph could miss a lesion that is there."""
+    codes = []
+    if _reaches(numbers, "hidden_probability", configs["encoder"], "hidden"):
+        fluids = [fluid for fluid in ("blood", "mucus") if numbers[f"{fluid}_probability"] >= 0.5]
+        codes += [f"hidden_by_{cause}" for cause in fluids or ["wall"]]
+    return codes + ["stain_doubtful"] * bool(np.argmax(numbers["stain_probabilities"]))
 
 
 def identify_camera(numbers: Numbers, config: Mapping[str, Any]) -> Device:
@@ -138,6 +162,13 @@ def read_via(score: float, suspicious_score: float, limits: Mapping[str, float])
     return "negative" if score < limits["negative"] else "indeterminate"
 
 
+def read_view(numbers: Numbers, configs: Configs) -> Reading:
+    """The scores after their thresholds. What is hidden cannot be called normal."""
+    scores = float(numbers["via_score"]), float(numbers.get("suspicious_score", 0))
+    reading = read_via(*scores, configs["via"]["thresholds"])
+    return "indeterminate" if reading == "negative" and poor_views(numbers, configs) else reading
+
+
 def apply_safety_rules(reading: Reading, reasons: list[Reason]) -> Reading:
     limited = any(cause.code in SAFETY_RULES for cause in reasons)
     return "indeterminate" if reading == "negative" and limited else reading
@@ -148,15 +179,22 @@ def next_step(via: Via | None, reasons: list[Reason]) -> str:
         return after("No VIA reading:", reasons[0])
     if via.result != via.reading:
         return f"{after('Nothing abnormal seen, but', reasons[0])} {REFERRAL}"
+    if via.reading == "indeterminate" and reasons and reasons[0].code in POOR_VIEWS:
+        return f"{after('No clear reading:', reasons[0])} {REFERRAL}"
     return NEXT_STEP[via.result]
 
 
 def _limits_of_a_negative(
-    numbers: Numbers, acetic: bool | None, cervix_type: CervixType, device: Device
+    numbers: Numbers, configs: Configs, acetic: bool | None, cervix_type: CervixType, device: Device
 ) -> list[Reason]:
-    hidden = cervix_type.label == 3 or _finding(numbers, "junction_visible") is False
-    applies = (acetic is not True, hidden, not device.via_validated)
-    return [reason(code) for code, holds in zip(SAFETY_RULES, applies, strict=True) if holds]
+    applies = {
+        **dict.fromkeys(poor_views(numbers, configs), True),
+        "acid_not_confirmed": acetic is not True,
+        "acid_not_seen": acetic is True and _reaches(numbers, "no_acid_probability", configs["encoder"], "no_acid"),
+        "zone_not_visible": cervix_type.label == 3 or _finding(numbers, "junction_visible") is False,
+        "camera_not_validated": not device.via_validated,
+    }
+    return [reason(code) for code, holds in applies.items() if holds]
 
 
 def _finding(numbers: Numbers, name: str) -> Any:
@@ -176,11 +214,9 @@ def _findings(
     )
 
 
-def _via(
-    numbers: Numbers, limits: Mapping[str, float], findings: Findings, regions: Regions, reasons: list[Reason]
-) -> Via:
+def _via(numbers: Numbers, configs: Configs, findings: Findings, regions: Regions, reasons: list[Reason]) -> Via:
     score, suspicion = float(numbers["via_score"]), float(numbers.get("suspicious_score", 0))
-    reading = read_via(score, suspicion, limits)
+    reading, limits = read_view(numbers, configs), configs["via"]["thresholds"]
     abnormal, absent = reading in ("positive", "suspicious"), findings.acetowhite == "absent"
     conflicts = {
         "possible_cancer": not abnormal and suspicion >= limits["suspicious"],

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cervix_models.imaging.collages import count_panels
 from cervix_models.imaging.lighting import measure_lighting
 from cervix_models.imaging.sharpness import focus_score
 from cervix_models.photos.photo import Photo
@@ -70,17 +71,23 @@ def overlap(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def inspect(detector: Stage, photo: Photo, box: Box | None) -> Numbers:
-    """The detector's numbers, with the size and lighting of the cervix that it found."""
-    numbers = dict(detector(photo, box))
+    """The detector's numbers, with the cervix's size and lighting. A user's own box may pick one from a collage."""
+    return _with_surroundings(detector(photo, box), photo, chosen=box is not None)
+
+
+def _with_surroundings(numbers: Mapping[str, Any], photo: Photo, chosen: bool) -> Numbers:
     x0, y0, x1, y1 = map(float, numbers["box"])
     pixels = ((x1 - x0) * photo.size[0] * (y1 - y0) * photo.size[1]) ** 0.5
-    return numbers | measure_lighting(photo.image, (x0, y0, x1, y1)) | {"cervix_pixels": pixels}
+    panels = 1 if chosen else count_panels(photo.image)
+    return {**numbers, **measure_lighting(photo.image, (x0, y0, x1, y1)), "cervix_pixels": pixels, "panels": panels}
 
 
 def start_inspecting(detector: Stage, photo: Photo, box: Box | None) -> tuple[Box, Callable[[], Numbers]]:
     """The box, which is all that the other stages wait for, and a way to collect `inspect`'s numbers later."""
     if box is None and isinstance(detector, Detector):
         found, confidence = detector.find(photo)
-        return found, beside(lambda: inspect(detector, photo, found) | {"confidence": confidence})
+        return found, beside(
+            lambda: _with_surroundings(detector(photo, found) | {"confidence": confidence}, photo, False)
+        )
     numbers = inspect(detector, photo, box)
     return locate(numbers).box, lambda: numbers

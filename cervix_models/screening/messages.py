@@ -9,6 +9,11 @@ _REASONS = {
         "No cervix was recognised in this picture. "
         "Photograph the cervix through the speculum, well lit and filling most of the frame."
     ),
+    "several_cervices": "This picture holds more than one photograph. Crop it to one cervix, or send the original.",
+    "wrong_colours": (
+        "The colours are wrong: red and blue look swapped, as in an OpenCV array. "
+        "Use the camera's own file, or convert it to RGB."
+    ),
     "too_small": "The cervix covers too few pixels. Move closer or zoom in, or use the original file, not a thumbnail.",
     "too_dark": "The cervix is too dark. Aim the light straight down the speculum and photograph again.",
     "overexposed": "The cervix is washed out by light. Dim the lamp or lower the exposure and photograph again.",
@@ -18,6 +23,24 @@ _REASONS = {
     "not_a_via_view": (
         "VIA cannot be read through iodine or a green filter. "
         "Use a white-light photograph taken one minute after acetic acid."
+    ),
+    "stained_growth": (
+        "Part of this view resembles a cancer, though VIA cannot be read through iodine or a filter. "
+        "Look for a growth or an ulcer, and refer if you see one."
+    ),
+    "hidden_by_blood": "The view is partly hidden by blood. Swab gently, look for its source, and photograph again.",
+    "hidden_by_mucus": "The view is partly hidden by mucus. Swab it away, apply the acid again and photograph again.",
+    "hidden_by_wall": (
+        "The vaginal wall or the speculum hides part of the cervix. "
+        "Move or open the speculum until you see the os and all round it, then photograph again."
+    ),
+    "stain_doubtful": (
+        "This may be an iodine or green-filter view, in which VIA cannot be read. "
+        "If so, use a white-light photograph taken one minute after acetic acid."
+    ),
+    "acid_not_seen": (
+        "The photograph looks as if it was taken before the acid. "
+        "Apply 3-5% acetic acid, wait one minute and photograph again."
     ),
     "acid_not_confirmed": (
         "Acetic acid was not confirmed. Apply 3-5% acetic acid, wait one minute and photograph again, "

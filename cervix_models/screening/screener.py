@@ -104,7 +104,7 @@ class Screener:
         """Box, blur and lighting only, to guide a camera. Raises `PhotoError`."""
         numbers = self.measure(read_photo(source))  # the detector alone boxes anything, so the gate must run too
         cervix = None if admit(numbers, self.configs)[0] == "not_cervix" else locate(numbers)
-        return Focus(cervix, rate_quality(numbers), quality_faults(numbers, self.configs["detector"]["thresholds"]))
+        return Focus(cervix, rate_quality(numbers), quality_faults(numbers, self.configs))
 
     def measure(self, photo: Photo, box: Box | None = None) -> Numbers:
         """Every stage's numbers before any decision, even for a photograph that would be refused."""

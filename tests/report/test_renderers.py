@@ -27,7 +27,7 @@ KINDS = {
     "VIA indeterminate": {"via_score": 0.45},
     "VIA positive": {"via_score": 0.8},
     "Suspicious of cancer": {"via_score": 0.9, "suspicious_score": 0.9},
-    "Not a VIA view": {"stain_probabilities": [0.1, 0.8, 0.1]},
+    "Not a VIA view": {"stain_probabilities": [0.01, 0.89, 0.1]},
     "Retake needed": {"blur_probability": 0.9},
     "No cervix recognised": {"cervix_probability": 0.1},
 }

@@ -35,6 +35,7 @@ def test_thresholds_turn_scores_into_readings(score, suspicion, reading):
 LIMITS = [
     ({"acetic": None}, "acid_not_confirmed"),
     ({"acetic": False}, "acid_not_confirmed"),
+    ({"no_acid_probability": 0.9}, "acid_not_seen"),
     ({"type_probabilities": [0.1, 0.2, 0.7]}, "zone_not_visible"),
     ({"junction_visible": [0.8, 0.2]}, "zone_not_visible"),
     ({"camera_distances": [1.2, 1.5]}, "camera_not_validated"),
@@ -57,6 +58,8 @@ def test_each_safety_rule_withholds_a_negative_but_not_a_positive(situation, cod
         ({"cervix_probability": 0.2}, "not_cervix", "not_cervix"),
         ({"cervix_probability": 0.2, "blur_probability": 0.9}, "retake", "blurry"),
         ({"cervix_probability": 0.05, "blur_probability": 0.9}, "not_cervix", "not_cervix"),
+        ({"unreadable_probability": 0.9}, "retake", "blurry"),
+        ({"swapped_probability": 0.9}, "retake", "wrong_colours"),
         ({"cervix_probability": float("nan")}, "not_cervix", "not_cervix"),
         ({"blur_probability": 0.9}, "retake", "blurry"),
         ({"picture": drawing((120, 90))}, "retake", "too_small"),
@@ -80,7 +83,7 @@ def test_glare_counts_on_the_cervix_only():
     assert "glare" in codes(report_with(picture=on_cervix).reasons)
 
 
-@pytest.mark.parametrize("stains", [[0.1, 0.8, 0.1], [0.1, 0.1, 0.8]])
+@pytest.mark.parametrize("stains", [[0.01, 0.89, 0.1], [0.01, 0.1, 0.89]])
 def test_a_stained_view_gets_a_type_but_no_via(stains):
     report = report_with(stain_probabilities=stains)
     assert (report.status, report.cervix_type.label, report.via, report.regions.lesion) == ("ok", 1, None, None)
