@@ -4,17 +4,29 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from cervix_models.base.permissions import make_private
 
 
 @contextmanager
-def atomic_write(target: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a path at which to build a file or folder; it replaces `target` only if the block finishes."""
+def atomic_write(target: str | os.PathLike[str], private: bool = False) -> Iterator[Path]:
+    """Yield a path at which to build a file or folder; it replaces `target` only if the block finishes.
+
+    What holds a photograph or a patient's details must be `private`. Anything else keeps its forerunner's permissions.
+    """
     target = Path(target).absolute()
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
         partial = Path(scratch, target.name)
+        if private:
+            make_private(Path(scratch))
         yield partial
+        if private:
+            make_private(partial)
+        elif target.is_file() and partial.is_file():
+            with suppress(OSError):  # a disk without permissions
+                shutil.copymode(target, partial)
         if partial.is_dir() and target.is_dir():
             _swap_folders(partial, target)
         else:

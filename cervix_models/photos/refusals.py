@@ -14,6 +14,7 @@ _MESSAGES = {
     "Choose the photograph itself, or export it as JPEG.",
     "damaged": "The file is incomplete (truncated) or damaged. Copy it from the camera again.",
     "unsupported": "This picture's compression or HDR encoding cannot be read. Export it as an ordinary JPEG or PNG.",
+    "raw": "This is a camera's RAW file. Open it in the phone's gallery or a photo editor, and export it as JPEG.",
     "several_frames": "This file holds several frames. Export the one to be read as a still photograph.",
     "greyscale": "The picture is grey-scale, and VIA needs colour. Use the colour original, or retake it in colour.",
     "file_too_large": f"The file is larger than {MAX_BYTES // 10**6} MB. Save it as a JPEG, or at a smaller size.",
@@ -35,7 +36,7 @@ class PhotoError(CervixError):
 
 
 def refusal(code: str) -> PhotoError:
-    return PhotoError(code, _MESSAGES[code])
+    return PhotoError("unsupported" if code == "raw" else code, _MESSAGES[code])
 
 
 def check_size(size: tuple[int, int]) -> None:

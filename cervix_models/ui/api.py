@@ -8,6 +8,8 @@ import asyncio
 import json
 import secrets
 import time
+from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import gradio as gr
@@ -20,11 +22,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cervix_models.base.errors import CervixError
 from cervix_models.ui.reading_queue import QueueFull, ReadingQueue
+from cervix_models.ui.shares import Shares, client_of
 
 KEPT_SECONDS = 240  # with the sweep's interval, under the five minutes that the page promises
 SWEEP_SECONDS = 30
 MOST_UPLOADS = 128
 UPLOADS_ONLY = "Upload the photograph, as handle_file('photo.jpg') does. URLs and paths on the server are not read."
+EXPIRED = "An upload that waits too long, or among too many others, is dropped: send it again."
 _USAGE = {  # in the shape that gradio_client shows to its caller
     "__type__": "validate",
     "is_valid": False,
@@ -42,10 +46,18 @@ class _Call(BaseModel):
     session_hash: str = Field(min_length=10)  # whoever knows it can collect the answer
 
 
+@dataclass(frozen=True)
+class _Held:
+    upload: UploadFile
+    client: str
+    came: float
+
+
 class Api:
     def __init__(self, readings: ReadingQueue, blocks: gr.Blocks) -> None:
         self._readings, self._blocks = readings, blocks
-        self._uploads: dict[str, tuple[UploadFile, float]] = {}
+        self._uploads: dict[str, _Held] = {}  # oldest first
+        self._shares = Shares()
         self._sessions: dict[str, float] = {}
         self.router = APIRouter()
         self.router.post("/gradio_api/upload")(self._upload)
@@ -54,15 +66,18 @@ class Api:
 
     async def report(self, photo: gr.FileData, acetic: bool | None = None) -> dict:
         """Report on a photograph. `acetic` says that acetic acid was applied a minute or more earlier."""
-        if photo not in self._uploads:
-            raise gr.Error(UPLOADS_ONLY, print_exception=False)
-        upload, _ = self._uploads.pop(photo)  # type: ignore[call-overload]
-        try:
-            return await self._readings.run(lambda: self._readings.read([upload], acetic).to_dict())
-        except QueueFull as error:
-            raise gr.Error(str(error), print_exception=False) from None
-        finally:
-            upload.file.close()
+        ticket = str(photo)  # all that `guard` lets through
+        if ticket not in self._uploads:
+            raise gr.Error(f"{UPLOADS_ONLY} {EXPIRED}", print_exception=False)
+        async with self._shares.of(self._uploads[ticket].client):
+            try:
+                if ticket not in self._uploads:  # dropped while it waited
+                    raise QueueFull
+                upload = self._uploads.pop(ticket).upload
+                with upload.file:
+                    return await self._readings.run(lambda: self._readings.read([upload], acetic).to_dict())
+            except QueueFull as error:
+                raise gr.Error(str(error), print_exception=False) from None
 
     def guard(self, app: ASGIApp) -> ASGIApp:
         """Middleware that rebuilds each call to the queue from a ticket and an answer, and nothing else."""
@@ -91,8 +106,8 @@ class Api:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
             oldest = time.monotonic() - KEPT_SECONDS
-            for ticket in [ticket for ticket, (_, came) in self._uploads.items() if came < oldest]:
-                self._uploads.pop(ticket)[0].file.close()
+            for ticket in [ticket for ticket, held in self._uploads.items() if held.came < oldest]:
+                self._uploads.pop(ticket).upload.file.close()
             holder, queue = self._blocks.state_holder, self._blocks._queue
             stores: list[dict[str, Any]] = [holder.session_data, holder.time_last_used, self._sessions]
             stores += [queue.pending_messages_per_session, queue.pending_event_ids_session]
@@ -105,12 +120,18 @@ class Api:
         return bool(self._blocks._queue.pending_event_ids_session.get(request.query_params.get("session_hash", "")))
 
     async def _upload(self, request: Request) -> list[str]:
-        if len(self._uploads) >= MOST_UPLOADS:
-            raise QueueFull
         # Parsed here, since FastAPI would close the file as soon as this request ends.
         upload = (await request.form(max_files=1, max_fields=0)).get("files")
         if not isinstance(upload, UploadFile):
             raise CervixError("Send the photograph as the form field `files`.")
         ticket = secrets.token_urlsafe()
-        self._uploads[ticket] = upload, time.monotonic()
+        self._uploads[ticket] = _Held(upload, client_of(request.scope), time.monotonic())
+        if len(self._uploads) > MOST_UPLOADS:
+            self._make_room()
         return [ticket]
+
+    def _make_room(self) -> None:
+        """Drop the oldest upload of whoever holds most. Refusing the newest would let one client lock all out."""
+        counts = Counter(held.client for held in self._uploads.values())
+        ticket = max(self._uploads, key=lambda ticket: counts[self._uploads[ticket].client])
+        self._uploads.pop(ticket).upload.file.close()

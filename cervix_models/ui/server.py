@@ -17,12 +17,14 @@ from starlette.requests import ClientDisconnect
 from cervix_models.base.errors import CervixError
 from cervix_models.screening.screener import Screener
 from cervix_models.serving import address_of, listen, show_in_browser
+from cervix_models.time_limits import ImpatientProtocol, limit_upload_time
 from cervix_models.ui.allow_list import gate
 from cervix_models.ui.api import Api
 from cervix_models.ui.examples import Gallery, load_gallery
 from cervix_models.ui.page import STATIC, appearance, build_page
 from cervix_models.ui.reading_queue import QUEUE_SIZE, QueueFull, ReadingQueue
 from cervix_models.ui.routes import page_routes
+from cervix_models.ui.shares import share_fairly
 
 
 def create_app(screener: Screener, examples: Path | None = None, queue_size: int = QUEUE_SIZE) -> FastAPI:
@@ -41,6 +43,8 @@ def create_app(screener: Screener, examples: Path | None = None, queue_size: int
     app.include_router(api.router)
     app.mount("/screen/static", StaticFiles(directory=STATIC))
     app.add_middleware(api.guard)
+    app.add_middleware(limit_upload_time)
+    app.add_middleware(share_fairly)
     app.add_middleware(gate)
     off: dict[str, Any] = dict.fromkeys(["run_history", "enable_monitoring", "ssr_mode", "mcp_server", "pwa"], False)
     return gr.mount_gradio_app(app, page, "/", show_error=False, **off, **appearance())
@@ -59,7 +63,9 @@ def serve(screener: Screener, host: str, port: int, examples: Path | None = None
 
 
 def web_server(app: FastAPI) -> uvicorn.Server:
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3)
+    config = uvicorn.Config(
+        app, http=ImpatientProtocol, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3
+    )
     return uvicorn.Server(config)
 
 

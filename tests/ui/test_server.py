@@ -188,7 +188,6 @@ def test_a_full_queue_says_so_at_once_and_recovers():
 
 def test_what_a_caller_abandons_is_dropped(monkeypatch):
     monkeypatch.setattr(api, "SWEEP_SECONDS", 0.05)
-    monkeypatch.setattr(api, "MOST_UPLOADS", 1)
     application = create_app(scripted_screener())
     gradio = application.routes[-1].app
     with in_this_process(application) as http:
@@ -196,7 +195,6 @@ def test_what_a_caller_abandons_is_dropped(monkeypatch):
         while gradio.get_blocks()._queue.event_ids_to_events:
             time.sleep(0.05)
         ticket = upload(http)
-        assert "queue is full" in http.post("/gradio_api/upload", files={"files": PHOTO}).text
         assert session in gradio.state_holder
 
         monkeypatch.setattr(api, "KEPT_SECONDS", 0)
