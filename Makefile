@@ -1,19 +1,34 @@
 PYTHON ?= python3
 BIN = .venv/bin
+FAST_TESTS = tests/photos/test_reading.py tests/sheets tests/storage tests/runtime tests/report tests/cli \
+	tests/screening/test_decisions.py tests/screening/test_loading.py tests/test_preprocessing.py
+LIGHT_TESTS = $(FAST_TESTS) tests/batch tests/audit tests/ui tests/clinic
 
-.PHONY: run test test-packaging
+.PHONY: run lint test test-fast test-floors test-packaging
 
 run: .venv/app-installed
 	$(BIN)/cervix app
 
-test: .venv/dev-installed
+lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/mypy
 	$(BIN)/pytest
 
-# Builds a wheel and a Space, each in a new virtual environment.
+# No torch, browser or server.
+test-fast: lint
+	$(BIN)/pytest $(FAST_TESTS)
+
+# The oldest releases that pyproject.toml allows, of everything but torch and what needs it.
+test-floors: .venv/dev-installed
+	$(BIN)/uv venv --clear --python $(BIN)/python build/floors
+	$(BIN)/uv pip install --python build/floors --resolution lowest-direct -e ".[test]"
+	build/floors/bin/pytest $(LIGHT_TESTS)
+
+# Installs the Space, a wheel and a git URL in a new virtual environment.
 test-packaging: .venv/dev-installed
 	CERVIX_PACKAGING=1 $(BIN)/pytest -m packaging
 

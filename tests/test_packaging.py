@@ -13,6 +13,7 @@ import pytest
 from gradio_client import Client, handle_file
 
 from cervix_models.base.stages import FOLDERS
+from cervix_models.publishing.space import PROJECT_FILES
 from tests.snippets import ROOT
 
 pytestmark = [
@@ -22,8 +23,8 @@ pytestmark = [
 CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
 
 
-def run(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, env=CLEAN, capture_output=True, text=True, timeout=1800)
+def run(*command, cwd=None, **variables):
+    done = subprocess.run(command, cwd=cwd, env=CLEAN | variables, capture_output=True, text=True, timeout=1800)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -34,7 +35,7 @@ def environment(exported, tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
     shutil.copy(exported / "space/requirements.txt", folder)
     run(sys.executable, "-m", "venv", folder / "venv")
-    run(folder / "venv/bin/pip", "install", "--no-compile", "-r", "requirements.txt", cwd=folder)
+    run(folder / "venv/bin/pip", "install", "-r", "requirements.txt", cwd=folder)
     yield folder / "venv/bin"
     shutil.rmtree(folder)
 
@@ -61,6 +62,12 @@ def assert_same(report, photograph, screener):
     assert all(report[name] == expected[name] for name in ("status", "next_step", "models"))
 
 
+def test_the_environment_is_light(environment):
+    [packages] = environment.parent.glob("lib/*/site-packages")
+    assert not any((packages / name).exists() for name in ("torch", "transformers"))
+    assert sum(path.stat().st_size for path in packages.rglob("*") if path.is_file()) < 600e6
+
+
 def test_the_space(environment, exported, workplace, photograph, screener):
     space = shutil.copytree(exported / "space", workplace / "space")
     variables = {"SPACE_ID": "owner/cervix-screening", "GRADIO_SERVER_PORT": "0", "HF_HUB_OFFLINE": "1"}
@@ -69,6 +76,7 @@ def test_the_space(environment, exported, workplace, photograph, screener):
         assert_reports(address, photograph, screener)
         with urlopen(address, timeout=60) as response:
             page = response.read().decode()
+    run(environment / "python", "-c", "import cervix_models.report.pdf", cwd=space)  # the page imports it by name
     assert "Photographs are sent to the Hugging Face server" in page and "nothing stays longer than" in page
 
 
@@ -83,11 +91,14 @@ def test_an_installed_package(source, environment, workplace, photograph, screen
     try:
         [package] = environment.parent.glob("lib/*/site-packages/cervix_models")
         assert all((package / f"model_cards/{name}.md").is_file() for name in FOLDERS.values())
-        report = run(environment / "cervix", "report", "photo.jpg", "--acetic", "--json", cwd=workplace)
+        first_start = {"CERVIX_CACHE": str(workplace / "cache")}
+        report = run(environment / "cervix", "report", "photo.jpg", "--acetic", "--json", cwd=workplace, **first_start)
         assert_same(json.loads(report), photograph, screener)
         with served([environment / "cervix", "app", "--port", "0", "--no-browser"], workplace) as address:
             assert_reports(address, photograph, screener)
-        listing = run(environment / "cervix", "hub", "publish", "owner", "--dry-run", cwd=workplace)
-        assert " app.py" in listing and listing.count("metrics.json") == len(FOLDERS)
+        run(environment / "cervix", "report", "photo.jpg", "--out", "batch", "--pdf", cwd=workplace)
+        assert len(list(workplace.glob("batch/pdf/*.pdf"))) == 1
+        assert not (package.parent / "torch").exists()
+        assert all((package / name).is_file() for name in PROJECT_FILES)  # which `cervix hub export` copies
     finally:
         run(environment / "pip", "uninstall", "--yes", "cervix-models")

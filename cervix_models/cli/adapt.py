@@ -1,6 +1,7 @@
 import argparse
 from pathlib import Path
 
+from cervix_models.base.extras import needs_extra
 from cervix_models.cli._options import Commands, add_models_option
 
 
@@ -17,7 +18,8 @@ def add_command(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from cervix_models.adapting.run import adapt
+    with needs_extra("torch"):
+        from cervix_models.adapting.run import adapt
 
     print(adapt(options.folder, options.labels, options.out, " ".join(options.camera.split()), options.models))
     print(f"Use it with: cervix app --models {options.out}")

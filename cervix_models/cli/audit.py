@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 from cervix_models.base.errors import CervixError
+from cervix_models.base.extras import needs_extra
 from cervix_models.cli._options import Commands, add_models_option
 
 
@@ -19,8 +20,9 @@ def add_command(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from cervix_models.audit.findings import audit, list_photos
-    from cervix_models.audit.outputs import LIST, PAGE, write
+    with needs_extra("audit"):
+        from cervix_models.audit.findings import audit, list_photos
+        from cervix_models.audit.outputs import LIST, PAGE, write
     from cervix_models.screening.screener import Screener
 
     if options.groups is not None and options.groups < 1:

@@ -1,6 +1,7 @@
 import argparse
 from pathlib import Path
 
+from cervix_models.base.extras import needs_extra
 from cervix_models.cli._options import Commands, add_models_option
 
 
@@ -25,19 +26,22 @@ def add_command(commands: Commands) -> None:
 
 
 def run_export(options: argparse.Namespace) -> None:
-    from cervix_models.publishing.export import export
+    with needs_extra("torch"):
+        from cervix_models.publishing.export import export
 
     print(f"Wrote {', '.join(export(options.folder, options.models))} in {options.folder}.")
 
 
 def run_publish(options: argparse.Namespace) -> None:
-    from cervix_models.publishing.upload import publish
+    with needs_extra("torch"):
+        from cervix_models.publishing.upload import publish
 
     publish(options.namespace, options.models, options.public, options.dry_run)
 
 
 def run_cards(options: argparse.Namespace) -> None:
-    from cervix_models.publishing.model_cards import cards_folder, write_cards
+    with needs_extra("torch"):
+        from cervix_models.publishing.model_cards import cards_folder, write_cards
 
     write_cards()
     print(f"Wrote {cards_folder()}.")

@@ -1,6 +1,10 @@
 """Each stage as a transformers model, registered with the Auto classes."""
 
-import transformers
+from cervix_models.base.extras import needs_extra
+
+with needs_extra("torch", "cervix_models.models"):
+    import torch  # noqa: F401
+    import transformers
 
 from cervix_models.models.base import CervixModel
 from cervix_models.models.cervix_type import CervixTypeModel

@@ -3,11 +3,8 @@
 import runpy
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
-
-import cervix_models
 
 NEGATIVE, POSITIVE = (640, 480), (700, 480)  # a picture's size decides its reading
 
@@ -23,12 +20,6 @@ def screener():
     return scripted_screener(via_score=lambda photo: 0.8 if photo.size == POSITIVE else 0.1, blur_probability=blur)
 
 
-def load(source):
-    """Imports the real Screener no earlier than the app would."""
-    del cervix_models.Screener
-    return screener()
-
-
 def watch(event, arguments):
     if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
         print("CONTACTED", arguments, flush=True)
@@ -38,5 +29,7 @@ def watch(event, arguments):
 
 if __name__ == "__main__":
     sys.addaudithook(watch)
-    cervix_models.Screener = SimpleNamespace(from_pretrained=load)
+    from cervix_models import Screener  # only now, so that what it imports is watched
+
+    Screener.from_pretrained = lambda source: screener()
     runpy.run_path(str(Path(__file__).parents[2] / "app.py"), run_name="__main__")
