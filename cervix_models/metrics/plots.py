@@ -28,17 +28,22 @@ def _chart(path: Path, across: str, up: str) -> Iterator[Any]:
 
 
 def plot_confusion(path: Path, truth: pd.Series, said: pd.Series) -> None:
+    with _chart(path, "Model", "Label") as axes:
+        draw_confusion(axes, truth, said)
+
+
+def draw_confusion(axes: Any, truth: Any, said: Any) -> None:
+    """As shapes, so that a saved plot holds no pixels."""
     counts = pd.crosstab(truth, said)
     shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
-    with _chart(path, "Model", "Label") as axes:
-        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-        axes.set_xticks(np.arange(counts.shape[1]) + 0.5, counts.columns, rotation=25, ha="right")
-        axes.set_yticks(np.arange(counts.shape[0]) + 0.5, counts.index)
-        axes.invert_yaxis()
-        axes.set_title("Photographs")
-        for (row, column), count in np.ndenumerate(counts):
-            colour = "white" if shares[row, column] > 0.55 else "black"
-            axes.text(column + 0.5, row + 0.5, count, ha="center", va="center", color=colour)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    axes.set_xticks(np.arange(counts.shape[1]) + 0.5, counts.columns, rotation=25, ha="right")
+    axes.set_yticks(np.arange(counts.shape[0]) + 0.5, counts.index)
+    axes.invert_yaxis()
+    axes.set_title("Photographs")
+    for (row, column), count in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column + 0.5, row + 0.5, count, ha="center", va="center", color=colour)
 
 
 def plot_roc(path: Path, curves: Curves) -> None:

@@ -70,7 +70,7 @@ def shap_plot(shap: pd.DataFrame, features: pd.DataFrame) -> Figure:
     axes.axvline(0, color="grey", linewidth=0.5)
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="SHAP value: change in the VIA score", ylim=(len(names), -1))
-    figure.colorbar(dots, label="Feature value, as a quantile")
+    axes.legend(*dots.legend_elements(num=4), title="Feature value,\nas a quantile")  # a colour bar is saved as pixels
     return figure
 
 

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from sklearn.metrics import ConfusionMatrixDisplay
+
+from cervix_models.metrics.plots import draw_confusion
 
 
 def confusion(kmeans: np.ndarray, tuned: np.ndarray) -> Figure:
     figure = Figure((4.4, 3.8), layout="constrained")
     axes = figure.subplots()
-    ConfusionMatrixDisplay.from_predictions(kmeans, tuned, ax=axes, cmap="Blues", colorbar=False)
+    draw_confusion(axes, kmeans, tuned)
     axes.set(xlabel="Clustering branch", ylabel="k-means pseudo-label", title="Test photographs")
     return figure
 
