@@ -13,8 +13,9 @@ from cervix_models.imaging.duplicates import duplicate_sets
 from cervix_models.photos.folders import photographs_in
 from cervix_models.screening.screener import Screener
 from cervix_models.sheets import NoLabels, read_labels
-from cervix_models.sheets.cells import NoHeader
-from cervix_models.sheets.columns import MASKS, SPLITS, squash
+from cervix_models.sheets.cells import NoHeader, SheetInDoubt
+from cervix_models.sheets.columns import MASKS, SPLITS
+from cervix_models.sheets.spelling import squash
 
 LABELS = ["via", "impression", "histology", "cervix_type"]
 # A leak is closed from the training side, so the test set stays as it is.
@@ -35,7 +36,7 @@ def list_photos(folder: Path, sheet: Path | None) -> tuple[pd.DataFrame, str | N
     folder, columns = folder.resolve(), ["path", "patient", "split", "stage", *LABELS]
     try:
         labels, why_not = read_labels(folder, sheet), None
-    except (NoLabels, NoHeader) as reason:
+    except (NoLabels, NoHeader, SheetInDoubt) as reason:
         if sheet:
             raise
         labels, why_not = pd.DataFrame(columns=[*columns, *MASKS]), str(reason)

@@ -1,29 +1,22 @@
-"""The columns of a label sheet: what people call them, and what their cells may say."""
+"""The columns of a label sheet, and what their cells may say in English, French, Spanish, Portuguese or Indonesian."""
 
 import re
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+from collections.abc import Callable
 from typing import Any
+
+from cervix_models.sheets.spelling import paired, spellings, squash
 
 Parser = Callable[[str], Any]  # raises ValueError with what to write instead
 
 BOXES = {name: [f"{name}_{edge}" for edge in ("x0", "y0", "x1", "y1")] for name in ("cervix", "os", "zone")}
 MASKS = ["cervix_mask", "lesion_mask", "scj_mask"]
-NOT_LABELLED = {"", "na", "n/a", "#n/a", "nan", "null"}
-
-
-@lru_cache(maxsize=1024)
-def squash(text: str) -> str:
-    """The text without case, spaces or punctuation, but with signs that carry a meaning."""
-    return re.sub(r"[\s_.:#*()/]|(?<=\w)-(?=\w)", "", text.casefold())
-
-
-def _spellings(synonyms: Mapping[str, str]) -> dict[str, str]:
-    return {squash(word): name for name, words in synonyms.items() for word in [name, *words.split()]}
+NOT_LABELLED = {"", "na", "n/a", "#n/a", "n/d", "#n/d", "nan", "null"}
+VIA_WORDS = "via iva ivaa"
+YES, NO = "yes y true oui vrai si verdadero sim verdadeiro ya benar", "no n false non faux falso nao tidak salah"
 
 
 def _one_of(**synonyms: str) -> Parser:
-    known = _spellings(synonyms)
+    known = spellings(synonyms)
 
     def parse(text: str) -> str:
         if squash(text) not in known:
@@ -46,22 +39,32 @@ def _number(highest: int, advice: str, whole: bool = False) -> Parser:
 
 
 def cervix_type(text: str) -> float:
-    match = re.fullmatch(r"(?:tz|t)?[ _-]*(?:type)?[ _-]*0*([123]|i{1,3})(?:[.,]0+)?", text.casefold())
+    match = re.fullmatch(r"(?:tz|zt|zr|t)?[ _-]*(?:type|tipo|tipe)?[ _-]*0*([123]|i{1,3})(?:[.,]0+)?", text.casefold())
     if not match:
         raise ValueError("Write 1, 2 or 3")
     return float(match[1] if match[1].isdigit() else len(match[1]))
 
 
-_SPLIT_WORDS = {"train": "training", "validation": "val valid dev", "test": "testing"}
-SPLITS = _spellings(_SPLIT_WORDS)
+def _cin(grades: str) -> str:
+    return " ".join(f"{word}_{grade}" for word in ("cin", "nic", "nis") for grade in grades.split())
 
-_yes_or_no = _one_of(yes="y true 1", no="n false 0")
+
+_SPLIT_WORDS = {
+    "train": "training entrainement apprentissage entrenamiento treino treinamento latih pelatihan",
+    "validation": "val valid dev validacion validacao validasi",
+    "test": "testing prueba teste uji pengujian",
+}
+SPLITS = spellings(_SPLIT_WORDS)
+
+_ACID = "acid acetic acetic_acid acide acide_acetique acido acido_acetico asam asam_asetat"
+_NEGATIVE = "negative neg -ve negatif negativo negativa"
+_yes_or_no = _one_of(yes=f"{YES} 1", no=f"{NO} 0")
 _grade = _one_of(
-    normal="negative",
-    low_grade="lsil cin1",
-    high_grade="hsil cin2 cin3 cin2/3",
-    invasive="cancer invasive_cancer carcinoma",
-    other="",
+    normal=f"{_NEGATIVE} normale",
+    low_grade=f"lsil {_cin('1')} bas_grade bajo_grado baixo_grau derajat_rendah",
+    high_grade=f"hsil {_cin('2 3 2/3')} haut_grade alto_grado alto_grau derajat_tinggi",
+    invasive=paired("cancer carcinoma carcinome cancro kanker karsinoma", "invasive invasif invasivo invasor"),
+    other="autre otro otra outro outra lain lainnya",
 )
 _fraction = _number(1, "Write a fraction of the frame, from 0 to 1 (not pixels)")
 
@@ -73,25 +76,45 @@ PARSERS: dict[str, Parser] = {
     "split": _one_of(**_SPLIT_WORDS),
     "fold": _number(99, "Write a whole number from 0 to 99", whole=True),
     "stage": _one_of(
-        native="saline before_acetic_acid",
-        acetic="acetic_acid after_acetic_acid",
-        iodine="lugol lugols lugol's lugol's_iodine",
-        green="green_filter",
+        native=paired("before pre without avant sans antes sin sem sebelum tanpa", _ACID) + " saline no_acid natif",
+        acetic=paired("after post with apres avec despues con depois apos com sesudah setelah", _ACID)
+        + f" {_ACID} acetique acetico asetat",
+        iodine="lugol lugol's lugol's_iodine iode yodo iodo yodium",
+        green="green_filter vert filtre_vert verde filtro_verde hijau filter_hijau",
         unstained="",
     ),
     "cervix_type": cervix_type,
     # Not 0, 1 or a dash: sheets use those for negative, positive and not done alike.
     "via": _one_of(
-        negative="neg -ve via- via_negative",
-        positive="pos +ve via+ via_positive",
-        suspicious="suspect suspected_cancer suspicious_of_cancer suspicious_for_cancer suspicious_of_invasive_cancer",
+        negative=paired(_NEGATIVE, VIA_WORDS) + " via- iva- ivaa-",
+        positive=paired("positive pos +ve + positif positivo positiva", VIA_WORDS),
+        suspicious=paired(
+            "suspicious suspect suspected suspicion suspecte sospecha sospechoso sospechosa suspeita suspeito curiga "
+            "dicurigai suspek",
+            f"cancer invasive_cancer cancer_invasif cancer_invasivo cancer_invasor cancro kanker {VIA_WORDS}",
+        ),
     ),
     "impression": _grade,
     "histology": _grade,
     "swede": _number(10, "Write a whole number from 0 to 10", whole=True),
-    "scj_visible": _one_of(fully="full completely yes", partly="partial partially", no="not_visible"),
-    "acetowhite": _one_of(absent="none no", thin="", dense="thick"),
-    "margin": _one_of(diffuse="", sharp="", sharp_regular="", sharp_irregular="", sharp_raised=""),
+    "scj_visible": _one_of(
+        fully=paired("fully completely entierement completement totalmente completamente", "visible visivel")
+        + f" full seluruhnya {YES}",
+        partly=paired("partly partially partiellement parcialmente", "visible visivel") + " partial parcial sebagian",
+        no=f"not_visible non_visible no_visible nao_visivel tidak_tampak {NO}",
+    ),
+    "acetowhite": _one_of(
+        absent="none no non absente ausente nao tidak tidak_ada",
+        thin="fin fine mince tenue delgado fino tipis",
+        dense="thick epais denso grueso espesso tebal",
+    ),
+    "margin": _one_of(
+        diffuse="diffus flou difuso difusa kabur",
+        sharp="net nette nitido nitida tegas",
+        sharp_regular="",
+        sharp_irregular="",
+        sharp_raised="",
+    ),
     "covers_over_75": _yes_or_no,
     "ablation_eligible": _yes_or_no,
     "usable": _yes_or_no,
@@ -99,22 +122,3 @@ PARSERS: dict[str, Parser] = {
     **dict.fromkeys(MASKS, str),
 }
 NUMERIC = {"fold", "cervix_type", "swede", *(edge for edges in BOXES.values() for edge in edges)}
-
-_SYNONYMS = {
-    "file_name": "file file_path path image image_name image_file image_filename image_path image_id img "
-    "photo photo_name photo_file photo_id photograph picture",
-    "patient": "patient_id patient_no patient_number patient_code pid mrn woman woman_id client client_id "
-    "subject subject_id participant participant_id case case_id case_no case_number",
-    "split": "set partition",
-    "cervix_type": "type tz tz_type transformation_zone transformation_zone_type",
-    "via": "via_result via_reading via_label via_outcome via_diagnosis",
-    "impression": "colposcopic_impression",
-    "histology": "histopathology biopsy biopsy_result",
-    "swede": "swede_score",
-    "scj_visible": "scj_visibility",
-}
-_HEADINGS = _spellings(dict.fromkeys(PARSERS, "") | _SYNONYMS)
-
-
-def column_named(heading: str) -> str | None:
-    return _HEADINGS.get(squash(heading))

@@ -1,23 +1,26 @@
 """From a name typed in a sheet to the file that is meant."""
 
+import os
+import re
 import unicodedata
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from cervix_models.photos.folders import photographs_in
+from cervix_models.photos.folders import picture_names
 
 
 class Locator:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._former_folder: list[str] | None = None
 
     def __call__(self, name: str) -> str:
         """The absolute path. Case, extension and leading folders may be left out where only one file fits."""
         name = name.replace("\\", "/")
-        if (self.folder / name).is_file():
+        if os.path.isfile(self.folder / name):  # noqa: PTH113 (`Path.is_file` raises on a long name)
             return str(self.folder / name)
-        fits = self._by_short_name.get(_plain(name), [])
+        fits = self._moved(name) if re.match(r"([A-Za-z]:)?/", name) else self.fitting(name)
         if len(fits) > 1:
             first, second = (Path(path).relative_to(self.folder) for path in fits[:2])
             raise ValueError(f"It could be {first} or {second}. Write the whole path")
@@ -25,16 +28,38 @@ class Locator:
             raise ValueError(f"There is no such picture in {self.folder}. Correct the name")
         return fits[0]
 
+    def fitting(self, name: str) -> list[str]:
+        index = self._by_short_name
+        # A spreadsheet takes the zeros off 0007.
+        return list((index.get(_plain(name)) or index.get(f"/{name}", {})).values())
+
+    def _moved(self, name: str) -> list[str]:
+        """A whole path from another computer. Its end must be a whole path within this folder."""
+        parts = _plain(name).split("/")
+        for start in range(1, len(parts)):
+            named = self._by_short_name.get("/".join(parts[start:]), {}).values()
+            if fits := [path for path in named if len(Path(path).parts) == len(self.folder.parts) + len(parts) - start]:
+                # Cameras reuse names, so june/1.jpg must not pass for the 1.jpg that came from may.
+                self._former_folder = self._former_folder or parts[:start]
+                if parts[:start] != self._former_folder:
+                    raise ValueError(
+                        f"It is not from the same folder as the rows above. Write its path in {self.folder}"
+                    )
+                return fits
+        return []
+
     @cached_property
-    def _by_short_name(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for path in photographs_in(self.folder):
-            parts = Path(path).relative_to(self.folder.parent).parts
+    def _by_short_name(self) -> dict[str, dict[str, str]]:
+        index: dict[str, dict[str, str]] = defaultdict(dict)
+        for path, real in picture_names(self.folder).items():
+            parts = _plain(path.removeprefix(str(self.folder.parent)).lstrip(os.sep)).split(os.sep)  # noqa: PTH206
+            stem = Path(parts[-1]).stem
             for start in range(len(parts)):
-                tail = Path(*parts[start:])
-                for name in {tail, tail.with_suffix("")}:
-                    index[_plain(name.as_posix())].append(path)
-        return index
+                for last in (parts[-1], stem):
+                    index["/".join([*parts[start:-1], last])].setdefault(real, path)
+            if stem.isdecimal():
+                index[f"/{int(stem)}"].setdefault(real, path)
+        return dict(index)
 
 
 def _plain(name: str) -> str:
