@@ -79,7 +79,23 @@ def png_16_bit(image):
     return png_chunks(*image.size, 16, zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows), 1))
 
 
-def dicom(image, bits=8, syntax=None, **fields):
+def lossless_jpeg(image):
+    """Each sample as its step from the one to the left: four bits for the step's length, then the step."""
+    pixels = np.asarray(image, int)
+    steps = np.diff(pixels, axis=1, prepend=np.concatenate([np.full((1, 1, 3), 128), pixels[:-1, :1]]))
+    codes = {0: "0000"}
+    for step in {*range(-255, 256)} - {0}:
+        length = step.bit_length()
+        codes[step] = f"{length:04b}{(step - (step < 0)) % 2**length:0{length}b}"
+    bits = "".join(map(codes.get, steps.ravel().tolist()))
+    bits += "1" * (-len(bits) % 8)
+    scan = int(bits, 2).to_bytes(len(bits) // 8).replace(b"\xff", b"\xff\0")
+    frame = struct.pack(">HBHHB", 17, 8, image.height, image.width, 3) + b"R\x11\0G\x11\0B\x11\0"
+    table = b"\0\x1c\0" + bytes([0, 0, 0, 9, *[0] * 12, *range(9)])
+    return b"\xff\xd8\xff\xc3%s\xff\xc4%s\xff\xda\0\x0c\3R\0G\0B\0\1\0\0%s\xff\xd9" % (frame, table, scan)
+
+
+def dicom(image, bits=8, syntax=None, frame=None, **fields):
     dataset = pydicom.Dataset()
     dataset.SOPClassUID, dataset.PatientName = uid.VLPhotographicImageStorage, "Hidden^Name"
     pixels = np.asarray(image) if bits == 8 else np.asarray(image).astype(np.uint16) << (bits - 8)
@@ -90,9 +106,9 @@ def dicom(image, bits=8, syntax=None, **fields):
             dataset.add_new(f"{name}PaletteColorLookupTableData", "OW", (levels * 257).astype("<u2").tobytes())
     if syntax == uid.RLELossless:
         dataset.compress(syntax)
-    elif syntax == uid.JPEG2000Lossless:
+    elif frame or syntax == uid.JPEG2000Lossless:
         dataset.file_meta.TransferSyntaxUID = syntax
-        dataset.PixelData = encaps.encapsulate([encoded(image, "JPEG2000", no_jp2=True)])
+        dataset.PixelData = encaps.encapsulate([frame or encoded(image, "JPEG2000", no_jp2=True)])
     elif syntax:
         dataset.file_meta.TransferSyntaxUID = syntax
         if syntax.is_encapsulated:
@@ -115,9 +131,17 @@ def display_p3_by_code(image):
     return heic(plain, color_primaries=12, transfer_characteristics=13, matrix_coefficients=6, full_range_flag=1)
 
 
+def avif_with_code(image, primaries, transfer):
+    data = encoded(Image.fromarray(np.asarray(image)), "AVIF", quality=90, speed=10)
+    start = data.index(b"colrnclx") + 8
+    return data[:start] + struct.pack(">HH", primaries, transfer) + data[start + 4 :]
+
+
 FORMS = {
     "jpeg": lambda image: encoded(image, quality=95),
     "progressive": lambda image: encoded(image, quality=95, progressive=True),
+    "no end marker": lambda image: encoded(image, quality=95)[:-2],
+    "progressive, no end marker": lambda image: encoded(image, quality=95, progressive=True)[:-2],
     "cmyk": lambda image: encoded(image.convert("CMYK"), quality=95),
     "mpo": lambda image: encoded(image, "MPO", quality=95, save_all=True, append_images=[image.rotate(90)]),
     "malformed exif": lambda image: encoded(image, quality=95, exif=b"Exif\0\0not a TIFF header"),
@@ -137,11 +161,16 @@ FORMS = {
     "dicom palette": lambda image: dicom(image.quantize(kmeans=3)),
     "dicom jpeg": lambda image: dicom(image, syntax=uid.JPEGBaseline8Bit),
     "dicom jpeg 2000": lambda image: dicom(image, syntax=uid.JPEG2000Lossless),
+    "dicom lossless jpeg": lambda image: dicom(image, syntax=uid.JPEGLosslessSV1, frame=lossless_jpeg(image)),
+    "dicom jpeg as rgb": lambda image: dicom(
+        image, syntax=uid.JPEGBaseline8Bit, frame=encoded(image, quality=95, keep_rgb=True)
+    ),
     "dicom rle": lambda image: dicom(image, syntax=uid.RLELossless),
     "dicom profile": lambda image: dicom(in_space(image, "Adobe RGB"), ICCProfile=profile("Adobe RGB")),
     "display p3": lambda image: encoded(in_space(image, "Display P3"), quality=95, icc_profile=profile("Display P3")),
     "display p3 heic": lambda image: heic(in_space(image, "Display P3"), icc_profile=profile("Display P3")),
     "display p3 by code": display_p3_by_code,
+    "display p3 avif": lambda image: avif_with_code(in_space(image, "Display P3"), 12, 13),
     "adobe rgb": lambda image: encoded(in_space(image, "Adobe RGB"), "PNG", icc_profile=profile("Adobe RGB")),
     "adobe rgb by exif": adobe_rgb_by_exif,
 }

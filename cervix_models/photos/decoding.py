@@ -1,8 +1,10 @@
 """The formats that Pillow and libheif decode, guarded against cut-off and huge files."""
 
 import io
+import re
 import threading
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -14,6 +16,8 @@ from cervix_models.photos.refusals import MAX_PIXELS, check_size, refusal
 # Pillow's own limit would refuse a 200 megapixel phone photograph, and it has no setting per call.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+END_OF_JPEG = b"\xff\xd9"
 
 _HUGE = 30_000_000  # pixels; such pictures take turns, so that threads do not multiply the memory they need
 _huge_turn = threading.Lock()
@@ -29,37 +33,64 @@ class WholeFile(io.BytesIO):
 
 
 def decode_with_pillow(data: bytes, kind: str, side: int) -> Photo:
-    stream = WholeFile(data)
-    image = Image.open(stream, formats=[kind])
+    if kind == "TIFF":
+        tags = Image.Exif()
+        tags.load(data)  # Pillow cannot even open some RAW files
+        refuse_raw(tags)
+    image = Image.open(WholeFile(data), formats=[kind])
     check_size(image.size)
-    if image.width * image.height > _HUGE and _is_cut_short(image, data, stream.tell()):
+    if image.width * image.height > _HUGE and _is_cut_short(image, data):
         raise refusal("damaged")
-    # The further pictures of a JPEG or TIFF are previews, depth or gain maps.
-    if kind not in ("JPEG", "TIFF") and getattr(image, "is_animated", False):
+    # The further pictures of a TIFF are previews, depth or gain maps.
+    if kind != "TIFF" and getattr(image, "is_animated", False):
         raise refusal("several_frames")
-    return decode_opened(image, side)
+    if kind == "AVIF" and (code := re.search(rb"colrnclx\0(.)\0(.)", data.partition(b"mdat")[0], re.DOTALL)):
+        # Pillow does not pass the colour code on.
+        image.info["nclx_profile"] = {"color_primaries": ord(code[1]), "transfer_characteristics": ord(code[2])}
+        _refuse_hdr(image.info)
+    with room_for(image.size), closing(image):
+        return develop(image, side)
 
 
-def _is_cut_short(image: Image.Image, data: bytes, header_end: int) -> bool:
+def refuse_raw(tags: Image.Exif) -> None:
+    """A RAW file is a TIFF whose first picture is a thumbnail, or the sensor's own numbers."""
+    if ExifTags.Base.DNGVersion in tags or tags.get(ExifTags.Base.NewSubfileType, 0) & 1:
+        raise refusal("raw")
+
+
+def _is_cut_short(image: Image.Image, data: bytes) -> bool:
     """Decoding would find it too, but takes seconds for a huge picture. Other formats state their length."""
     if image.format == "TIFF":
         tags = image.getexif()
         offsets = tags.get(ExifTags.Base.StripOffsets) or tags.get(ExifTags.Base.TileOffsets, 0)
         lengths = tags.get(ExifTags.Base.StripByteCounts) or tags.get(ExifTags.Base.TileByteCounts, 0)
         return bool(np.add(offsets, lengths).max() > len(data))
-    end_marker = {"JPEG": b"\xff\xd9", "MPO": b"\xff\xd9", "PNG": b"IEND"}.get(str(image.format), b"")
-    return data.rfind(end_marker, header_end) < 0
+    return image.format == "PNG" and b"IEND" not in data
 
 
-def decode_opened(image: Image.Image, side: int) -> Photo:
+def decode_jpeg(data: bytes, side: int, profile: bytes | None = None) -> Photo:
+    """Where data is missing before the end marker, libjpeg fills in mid-grey and Pillow drops its warning."""
+    stream = WholeFile(data)
+    image = Image.open(stream, formats=["JPEG"])
     size = image.size
     with room_for(size):
-        image.draft(None, (side, side))
-        photo = develop(image, side, size)
-        if image.format in ("JPEG", "MPO") and _ends_in_filler(image):
-            raise refusal("damaged")
-        image.close()
-    return photo
+        if data.rfind(END_OF_JPEG, stream.tell()) < 0:  # some phones leave it out
+            data += END_OF_JPEG
+            _require_every_pixel(data)
+            image = Image.open(WholeFile(data), formats=["JPEG"])
+        with closing(image):
+            image.info["icc_profile"] = profile or image.info.get("icc_profile")
+            image.draft(None, (side, side))
+            if set(np.ravel(image.getpixel((-1, -1)) or 0)) <= {127, 128}:
+                _require_every_pixel(data)
+            return develop(image, side, size)
+
+
+def _require_every_pixel(jpeg: bytes) -> None:
+    """Only for a file in doubt, since it means decoding twice."""
+    import simplejpeg
+
+    simplejpeg.decode_jpeg(jpeg, min_height=1, min_width=1, strict=True)
 
 
 def room_for(size: tuple[int, int]) -> "threading.Lock | nullcontext[None]":
@@ -68,17 +99,15 @@ def room_for(size: tuple[int, int]) -> "threading.Lock | nullcontext[None]":
     return _huge_turn if size[0] * size[1] > _HUGE else nullcontext()
 
 
-def _ends_in_filler(jpeg: Image.Image) -> bool:
-    """libjpeg silently fills with mid-grey when data is missing but the end marker is there."""
-    last_row = jpeg.crop((0, jpeg.height - 1, jpeg.width, jpeg.height))
-    return last_row.getextrema() == ((128, 128),) * 3
+def _refuse_hdr(info: dict[Any, Any]) -> None:
+    if info.get("nclx_profile", {}).get("transfer_characteristics") in (16, 18):  # PQ and HLG
+        raise refusal("unsupported")
 
 
 def decode_heic(data: bytes, side: int) -> Photo:
     import pillow_heif
 
     heif = pillow_heif.open_heif(io.BytesIO(data))
-    if heif.info.get("nclx_profile", {}).get("transfer_characteristics") in (16, 18):  # PQ and HLG
-        raise refusal("unsupported")
+    _refuse_hdr(heif.info)
     with room_for(heif.size):
         return develop(heif.to_pillow(), side)

@@ -36,7 +36,7 @@ def develop(source: Image.Image, side: int, size: tuple[int, int] | None = None)
 def _camera_notes(image: Image.Image) -> tuple[int, str | None]:
     """The EXIF orientation, and the colour space if it is one that `to_srgb` knows by name."""
     orientation = 1
-    space = "Display P3" if image.info.get("nclx_profile", {}).get("color_primaries") == 12 else None
+    space = {9: "BT.2020", 12: "Display P3"}.get(image.info.get("nclx_profile", {}).get("color_primaries"))
     try:
         exif = image.getexif()
         orientation = int(exif.get(ExifTags.Base.Orientation, 1))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from cervix_models.photos.decoding import decode_heic, decode_with_pillow
+from cervix_models.photos.decoding import decode_heic, decode_jpeg, decode_with_pillow, refuse_raw
 from cervix_models.photos.developing import develop
 from cervix_models.photos.dicom import decode_dicom
 from cervix_models.photos.photo import Photo, PhotoSource
@@ -26,6 +26,8 @@ def read_photo(source: PhotoSource, side: int = WORKING_SIDE) -> Photo:
             return develop(_from_array(source), side)
         if isinstance(source, Image.Image):
             check_size(source.size)
+            if source.format == "TIFF":
+                refuse_raw(source.getexif())
             return develop(source, side)
         return _decode(source if isinstance(source, bytes) else read_file(source), side)
     except PhotoError:
@@ -45,7 +47,7 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
     try:
         facts = Path(path).stat()
         if not stat.S_ISREG(facts.st_mode):
-            raise refusal("not_a_file")
+            raise refusal("not_a_file" if os.access(path, os.R_OK | os.X_OK * Path(path).is_dir()) else "unreadable")
         if facts.st_size > MAX_BYTES:
             raise refusal("file_too_large")
         return Path(path).read_bytes()
@@ -70,6 +72,10 @@ def _decode(data: bytes, side: int) -> Photo:
     kind = picture_format(data)
     if kind is None:
         raise refusal("not_a_picture" if data else "empty")
+    if kind == "RAW":
+        raise refusal("raw")
+    if kind == "JPEG":
+        return decode_jpeg(data, side)
     if kind == "DICOM":
         return decode_dicom(data, side)
     if kind == "HEIC":

@@ -8,12 +8,12 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms, ImageDraw, ImageFile
+from PIL import Image, ImageCms, ImageDraw, ImageFile, ImageOps
 from pydicom import uid
 
 from cervix_models.photos.reading import read_photo
 from cervix_models.photos.refusals import MAX_BYTES, PhotoError
-from tests.pictures import FORMS, dicom, heic, oriented, png_chunks
+from tests.pictures import FORMS, avif_with_code, dicom, heic, lossless_jpeg, oriented, png_chunks
 from tests.support import drawing, encoded
 
 PICTURE = drawing((320, 240))
@@ -89,6 +89,45 @@ def test_no_metadata_is_written_out_again():
         assert b"Hidden" not in pickle.dumps(image) + encoded(image) + encoded(image, "PNG")
 
 
+@pytest.mark.parametrize("mode", ["RGB", "CMYK"])
+def test_a_grey_border_is_not_missing_data(mode):
+    framed = ImageOps.expand(PICTURE, 32, (128, 128, 128))
+    data = encoded(framed.convert(mode), quality=95)
+    assert_same_picture(read_photo(data), framed)
+    assert refusal(data[: len(data) // 2] + b"\xff\xd9").code == "damaged"
+
+
+def test_jpeg_ls_dicom():
+    picture = Image.new("RGB", (16, 12), (200, 110, 130))
+    picture.paste((110, 25, 35), (4, 4, 8, 8))
+    frame = bytes.fromhex(
+        "ffd8fff7001108000c001003011100021100031100ffda000c030100020003000002000000016e03c1ee57ff7fff7fff657fff22"
+        "cd52bdff4000006cc0000069c000006e69010100e04081a408101c08107082081c1041ff40ffd9"
+    )
+    assert read_photo(dicom(picture, syntax=uid.JPEGLSLossless, frame=frame)).image.tobytes() == picture.tobytes()
+    assert refusal(dicom(picture, syntax=uid.JPEGLSLossless, frame=frame[:-20])).code == "damaged"
+
+
+def raw(tag, value):
+    return encoded(PICTURE, "TIFF", tiffinfo={tag: value})
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: raw(50706, b"\1\4\0\0"),
+        lambda: Image.open(io.BytesIO(raw(50706, b"\1\4\0\0"))),
+        lambda: raw(50706, b"\1\4\0\0").replace(b"\6\1\3\0\1\0\0\0\2\0", b"\6\1\3\0\1\0\0\0\x23\x80"),  # a mosaic
+        lambda: raw(254, 1),
+        lambda: b"II*\0\x10\0\0\0CR\2\0" + bytes(200),
+    ],
+)
+def test_a_raw_file_is_named_and_its_thumbnail_is_not_read(make):
+    error = refusal(make())
+    assert error.code == "unsupported"
+    assert "RAW" in str(error) and "JPEG" in str(error)
+
+
 def stamped_grey():
     picture = GREY.convert("RGB")
     ImageDraw.Draw(picture).text((5, 5), "01:00", fill="yellow", font_size=20)
@@ -102,7 +141,15 @@ def frames(format):
 REFUSALS = {
     "empty": [lambda: b""],
     "not_a_picture": [lambda: b"BMI,age\n21,40\n" * 9, lambda: b"%PDF-1.7", lambda: encoded(PICTURE, "GIF")],
-    "damaged": [lambda: encoded(PICTURE)[:2500] + b"\xff\xd9", lambda: encoded(PICTURE)[:2500] + bytes(9000)],
+    "damaged": [
+        lambda: encoded(PICTURE)[:2500] + b"\xff\xd9",
+        lambda: encoded(PICTURE)[:2500] + bytes(9000),
+        lambda: encoded(PICTURE)[:-12],
+        lambda: encoded(PICTURE)[:-12] + b"\xff\xd9",
+        lambda: encoded(PICTURE, progressive=True)[:-40],
+        lambda: dicom(PICTURE, syntax=uid.JPEGLosslessSV1, frame=lossless_jpeg(PICTURE)[:-2000] + bytes(2000)),
+        lambda: dicom(PICTURE, syntax=uid.JPEGLosslessSV1, frame=lossless_jpeg(PICTURE), Rows=40, Columns=40),
+    ],
     "greyscale": [
         lambda: encoded(GREY),
         lambda: encoded(GREY.convert("RGB")),
@@ -118,6 +165,9 @@ REFUSALS = {
     "unsupported": [
         lambda: dicom(PICTURE, syntax=uid.DeflatedExplicitVRLittleEndian),
         lambda: dicom(PICTURE, syntax=uid.MPEG4HP41),
+        lambda: dicom(PICTURE, syntax=uid.JPEGBaseline8Bit).replace(b"10008.1.2.4.50", b"10008.1.2.4.99"),
+        lambda: dicom(PICTURE, syntax=uid.MPEG4HP41).replace(b"10008.1.2.4.102", b"10008.1.2.4.110"),  # JPEG XL
+        lambda: avif_with_code(PICTURE, 9, 16),
         lambda: heic(PICTURE, color_primaries=9, transfer_characteristics=16),
     ],
     "array_range": [lambda: np.asarray(PICTURE) / 255, lambda: np.asarray(PICTURE, np.uint16)],
@@ -173,7 +223,7 @@ def test_a_jpeg_imports_no_other_decoder(tmp_path):
     PICTURE.save(tmp_path / "a.jpg")
     script = "import sys; from cervix_models.photos.reading import read_photo; read_photo('a.jpg'); print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split())
-    assert not modules & {"pydicom", "pillow_heif"}
+    assert not modules & {"pydicom", "pillow_heif", "simplejpeg"}
     assert {name.split(".")[1] for name in modules if name.startswith("cervix_models.")} == {"base", "photos"}
 
 
