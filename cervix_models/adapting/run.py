@@ -27,7 +27,7 @@ from cervix_models.runtime.encoding import EncoderPass
 from cervix_models.screening.decisions import decide
 from cervix_models.screening.loading import open_folders
 from cervix_models.screening.screener import Screener
-from cervix_models.sheets import read_labels
+from cervix_models.sheets import ignored_headings, read_labels
 from cervix_models.storage.locating import Source
 from cervix_models.storage.model_folder import write_model
 from cervix_models.storage.validation import stamp_validation
@@ -80,6 +80,10 @@ def adapt(photographs: Path, sheet: Path | None, out: Path, camera: str, source:
 def _labelled_rows(photographs: Path, sheet: Path | None) -> pd.DataFrame:
     rows = read_labels(photographs, sheet)
     truth = woman_via(rows)
+    if not (truth >= 0).any():
+        raise CervixError(
+            f"No photograph has a VIA reading. Fill a `via` column.{ignored_headings(photographs, sheet)}"
+        )
     rows = rows.assign(abnormal=truth > 0)[
         (truth >= 0) & (rows.stage.isna() | rows.stage.isin(["acetic", "unstained"]))
     ]
@@ -87,6 +91,7 @@ def _labelled_rows(photographs: Path, sheet: Path | None) -> pd.DataFrame:
         raise CervixError(
             f"{rows.file_name[rows.patient.isna()].iloc[0]} has no patient. Fill a `patient` column with any code "
             "that is the same for one woman's photographs: without it, her repeat shots would flatter the check."
+            + ignored_headings(photographs, sheet)
         )
     return rows
 

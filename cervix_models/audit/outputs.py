@@ -7,7 +7,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cervix_models.audit.cameras import FOLDS
-from cervix_models.audit.findings import LABELS, Audit
+from cervix_models.audit.findings import Audit
+from cervix_models.audit.listing import LABELS
 from cervix_models.base.files import atomic_write
 from cervix_models.base.version import __version__
 from cervix_models.report.table import safe_cell
@@ -16,7 +17,7 @@ from cervix_models.screening.messages import REFERRAL
 
 PAGE, LIST = "audit.html", "keep-or-drop.csv"
 
-_LISTED = ["file", "decision", "faults", "duplicate_of", "crosses_splits", "split", "group", "blur_probability"]
+_LISTED = ["file", "decision", "reasons", "duplicate_of", "crosses_splits", "split", "group", "blur_probability"]
 
 _templates = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -24,30 +25,34 @@ _templates = Environment(
 _templates.filters["percent"] = "{:.0%}".format
 
 
-def write(audit: Audit, out: Path) -> None:
-    with atomic_write(out / PAGE) as page, atomic_write(out / LIST) as listing:
-        page.write_text(_page(audit), encoding="utf-8", errors="backslashreplace")
+def write(audit: Audit, out: Path, ignored: str = "") -> None:
+    """`ignored` is a sentence on the sheet's unknown headings, to show wherever a column is missed."""
+    with atomic_write(out / PAGE, private=True) as page, atomic_write(out / LIST, private=True) as listing:
+        page.write_text(_page(audit, ignored), encoding="utf-8", errors="backslashreplace")
         _listing(audit.photos).to_csv(listing, index=False, encoding="utf-8-sig")
 
 
 def _listing(photos: pd.DataFrame) -> pd.DataFrame:
-    rows = photos[_LISTED].round(3).rename(columns={"faults": "reasons", "group": "camera_group"})
+    rows = photos[_LISTED].round(3).rename(columns={"group": "camera_group"})
     rows["crosses_splits"] = rows.crosses_splits.map({True: "yes", False: "no"})
     return rows.astype(object).map(lambda value: safe_cell(str(value)), na_action="ignore")
 
 
-def _page(audit: Audit) -> str:
+def _page(audit: Audit, ignored: str) -> str:
     photos = audit.photos
     return _templates.get_template(PAGE).render(
         audit=audit,
         total=len(photos),
-        kept=(photos.decision == "keep").sum(),
-        duplicates=photos.duplicate_of.notna().sum(),
+        counts=photos.decision.value_counts().reindex(["keep", "look", "drop"], fill_value=0),
+        alike=_records(photos[photos.duplicate_of.notna() & (photos.decision == "look")]),
+        copies=_records(photos[photos.decision == "drop"]),
         has_splits=photos.split.nunique() > 1,
         by_status={status: _records(photos[photos.status == status]) for status in ("retake", "not_cervix", "error")},
         points=_records(photos[photos.x.notna()]),
         groups=[_quality(number, rows) for number, rows in photos.groupby("group")],
-        leaks=[_records(rows) for _, rows in photos[photos.crosses_splits].groupby("duplicate_set")],
+        leaks=_records(photos[photos.crosses_splits]),
+        patient_leaks=_records(photos[photos.patient_crosses_splits & photos.split.notna()]),
+        ignored=ignored,
         folds=FOLDS,
         labels=LABELS,
         has_patients=photos.patient.notna().any(),

@@ -1,5 +1,6 @@
 """One pass of the networks over each photograph, keeping a few numbers and no pixels."""
 
+import hashlib
 from functools import partial
 from typing import Any
 
@@ -24,12 +25,15 @@ _COLUMNS = [
     "known_camera",
     "camera_features",
     "fingerprint",
+    "pixels",
 ]
 
 
 def scan(screener: Screener, paths: pd.Series) -> pd.DataFrame:
-    rows = list(tqdm(map_on_cores(partial(_examine, screener), paths), total=len(paths), unit="photo", mininterval=1))
-    return pd.DataFrame(rows, paths.index, _COLUMNS)
+    files = list(dict.fromkeys(paths))
+    rows = tqdm(map_on_cores(partial(_examine, screener), files), total=len(files), unit="photo", mininterval=1)
+    found = dict(zip(files, rows, strict=True))
+    return pd.DataFrame([found[path] for path in paths], paths.index, _COLUMNS)
 
 
 def _examine(screener: Screener, path: str) -> dict[str, Any]:
@@ -54,4 +58,5 @@ def _examine(screener: Screener, path: str) -> dict[str, Any]:
         "known_camera": report.device and (report.device.name if report.device.familiar else "Unfamiliar"),
         "camera_features": np.array(numbers["camera_features"], np.float32).ravel(),
         "fingerprint": fingerprint(photo.image),
+        "pixels": hashlib.sha256(repr(photo.size).encode() + photo.image.tobytes()).hexdigest(),
     }

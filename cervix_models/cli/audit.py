@@ -21,20 +21,22 @@ def add_command(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> None:
     with needs_extra("audit"):
-        from cervix_models.audit.findings import audit, list_photos
+        from cervix_models.audit.findings import audit
+        from cervix_models.audit.listing import list_photos
         from cervix_models.audit.outputs import LIST, PAGE, write
     from cervix_models.screening.screener import Screener
+    from cervix_models.sheets import ignored_headings
 
     if options.groups is not None and options.groups < 1:
         raise CervixError("--groups must be 1 or more. Leave it out to have the number chosen.")
-    if options.out.resolve() == options.folder.resolve():
-        raise CervixError(f"In the folder itself, {LIST} would be taken for a label sheet. Choose another --out.")
     photos, why_unlabelled = list_photos(options.folder, options.labels)
     if why_unlabelled:
         print(f"Going on without labels. {why_unlabelled}", file=sys.stderr)
     screener = Screener.from_pretrained(options.models)
     options.out.mkdir(parents=True, exist_ok=True)
     found = audit(screener, options.folder.resolve().name, photos, options.groups)
-    write(found, options.out)
-    kept = (found.photos.decision == "keep").sum()
-    print(f"Keep {kept} of {len(photos)}. Wrote {options.out / PAGE} and {options.out / LIST}.")
+    write(found, options.out, "" if why_unlabelled else ignored_headings(options.folder, options.labels))
+    keep, look, drop = ((found.photos.decision == decision).sum() for decision in ("keep", "look", "drop"))
+    print(f"Keep {keep}, look at {look}, drop {drop}. Wrote {options.out / PAGE} and {options.out / LIST}.")
+    if leaked := found.photos.patient[found.photos.patient_crosses_splits].nunique():
+        print(f"Patients in more than one split: {leaked}.")

@@ -3,8 +3,6 @@
 import numpy as np
 from PIL import Image
 from scipy.fft import dctn
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from cervix_models.preprocessing import crop
 
@@ -15,7 +13,8 @@ _WAVES = np.arange(12)
 _FREQUENCY = np.hypot(_WAVES, _WAVES[:, None])
 # Every cervix is a bright disc, so the broadest waves say little. The weight evens out the rest.
 _WEIGHT = np.where(_FREQUENCY < 3, 0, _FREQUENCY**1.5)
-_MIRROR = (-1) ** _WAVES
+_MIRROR = ((-1) ** _WAVES).astype(np.float32)
+_BLOCK = 128  # pictures compared with all the others at once
 
 
 def fingerprint(image: Image.Image) -> np.ndarray:
@@ -27,12 +26,20 @@ def fingerprint(image: Image.Image) -> np.ndarray:
 
 def duplicate_sets(fingerprints: np.ndarray) -> np.ndarray:
     """For each picture, a number that it shares with its near-duplicates and theirs."""
-    count = len(fingerprints)
-    flat, pairs = fingerprints.reshape(count, -1), []
-    for turned in (fingerprints, fingerprints.swapaxes(1, 2)):
-        for signs in (1, _MIRROR, _MIRROR[:, None], _MIRROR * _MIRROR[:, None]):
-            view = (turned * signs).astype(np.float32).reshape(count, -1)
-            for start in range(0, count, 256):
-                pairs.append(start + np.argwhere(view[start : start + 256] @ flat[start:].T >= ALIKE))
-    first, second = np.concatenate(pairs).T
-    return connected_components(coo_array((np.ones(len(first)), (first, second)), (count, count)), directed=False)[1]
+    flat = fingerprints.reshape(len(fingerprints), -1)
+    sets = np.arange(len(flat))
+    # Sets are merged as matches are found. A list of the pairs would grow with the square of a set's size.
+    for start in range(0, len(flat), _BLOCK):
+        block = fingerprints[start : start + _BLOCK]
+        alike = np.zeros((len(block), len(flat) - start), bool)
+        for turned in (block, block.swapaxes(1, 2)):
+            for signs in (1, _MIRROR, _MIRROR[:, None], _MIRROR * _MIRROR[:, None]):
+                alike |= (turned * signs).reshape(len(block), -1) @ flat[start:].T >= ALIKE
+        np.fill_diagonal(alike, True)
+        for matches in alike:
+            found = sets[start:][matches]
+            if found.min() < found.max():
+                merging = np.zeros(len(flat), bool)
+                merging[found] = True
+                sets[merging[sets]] = found.min()
+    return np.unique(sets, return_inverse=True)[1]

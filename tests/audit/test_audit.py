@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,8 @@ def test_a_labelled_folder(audit):
     Path("in/labels.csv").write_text("\n".join([*sheet, "leak.jpg,q,test"]))
     before = {path: path.read_bytes() for path in Path("in").iterdir()}
     page, rows = audit()
-    assert rows[rows.decision == "drop"].reasons.to_dict() == {
+    assert "drop" not in set(rows.decision)
+    assert rows[rows.decision == "look"].reasons.to_dict() == {
         "3.jpg": "near_duplicate",
         "20.jpg": "blurry",
         "21.jpg": "blurry",
@@ -72,7 +74,7 @@ def test_a_labelled_folder(audit):
     assert list(rows.loc["3.jpg", ["duplicate_of", "crosses_splits"]]) == ["leak.jpg", "yes"]
     assert list(rows.camera_group) == ["1"] * 14 + ["2"] * 10 + ["1", "", ""]
     assert "Group 2</th><td>10</td> <td>80%</td> <td>20%</td>" in page
-    assert "3.jpg (train, <b>drop</b>)<br>leak.jpg (test, <b>keep</b>)" in page
+    assert "3.jpg (train, <b>look</b>)<br>leak.jpg (test, <b>keep</b>)" in page
     assert "<h3>via</h3> <p>The camera alone gets <b>100%</b>" in page
     assert "<h3>cervix_type</h3>" in page
     assert "<li>sky.jpg</li>" in page
@@ -94,15 +96,47 @@ def test_splits_can_be_folders(audit, sheet):
 
 
 def test_other_views_from_a_camera_on_a_stand_are_not_copies(audit):
-    for name in ("before.jpg", "after.jpg", "again.jpg", "leak.jpg"):
-        save(name, mottled(0))
+    for step, name in enumerate(["before.jpg", "after.jpg", "again.jpg", "leak.jpg"]):
+        save(name, mottled(0, np.add(PINK, 4 * step)))
     save("green.jpg", mottled(0, size=FILTERED))
     sheet = ["file,stage,split", "before,native,test", "after,acetic,test", "again,acetic,test", "leak,iodine,train"]
     Path("in/labels.csv").write_text("\n".join(sheet))
     rows = audit()[1]
-    assert rows[rows.decision == "drop"].duplicate_of.to_dict() == {"again.jpg": "after.jpg", "leak.jpg": "before.jpg"}
+    assert rows[rows.decision != "keep"].duplicate_of.to_dict() == {"again.jpg": "after.jpg", "leak.jpg": "before.jpg"}
     Path("in/labels.csv").unlink()
-    assert list(audit()[1].query("decision == 'keep'").index) == ["after.jpg", "green.jpg"]
+    page, rows = audit()
+    assert list(rows.decision) == ["keep", "look", "look", "keep", "look"]
+    assert "before.jpg is like after.jpg" in page.partition("Look at these (3)")[2]
+
+
+def test_only_an_exact_copy_with_no_label_of_its_own_is_dropped(audit):
+    for name in ("a.png", "b.bmp", "c.png", "d.png"):
+        save(name, mottled(0))
+    for name in ("sky.png", "sky again.png"):
+        save(name, mottled(1, BLUE))
+    Path("in/labels.csv").write_text("file,via\na,negative\nb,negative\nc,positive")
+    page, rows = audit()
+    assert rows[["decision", "reasons"]].to_numpy().tolist() == [
+        ["keep", ""],
+        ["drop", "copy"],
+        ["look", "copy labels_differ"],
+        ["drop", "copy"],
+        *[["look", "not_cervix"]] * 2,
+    ]
+    assert "c.png is the same picture as a.png, but its labels differ" in page
+    if sys.platform != "win32":
+        assert {path.stat().st_mode & 0o077 for path in Path("audit").iterdir()} == {0}
+
+
+def test_a_patient_in_two_splits_is_a_finding(audit, capsys):
+    for seed, name in enumerate(["a.jpg", "b.jpg", "c.jpg", "val/d.jpg"]):
+        save(name, mottled(seed))
+    Path("in/labels.csv").write_text("file,patient,split\na,<P1>,train\nb,<p1>,test\nc,P2,train\nd,P2,")
+    page, rows = audit()
+    assert list(rows.reasons) == ["patient_in_two_splits", "", "patient_in_two_splits", ""]
+    assert list(rows.decision) == ["look", "keep", "look", "keep"]
+    assert "<b>&lt;P1&gt;</b><br>a.jpg (train)<br>b.jpg (test)" in page
+    assert "more than one split: 2." in capsys.readouterr().out
 
 
 def test_deleting_the_dropped_files_loses_no_linked_photograph(audit):
@@ -111,7 +145,9 @@ def test_deleting_the_dropped_files_loses_no_linked_photograph(audit):
     Path("in/latest").symlink_to("2024")
     Path("in/test").mkdir()
     Path("in/test/b.jpg").symlink_to("../all/b.jpg")
+    Path("in/train").symlink_to("all")
     rows = audit()[1]
+    assert rows.reasons.to_dict() == {"2024/a.jpg": "", "test/b.jpg": "", "train/b.jpg": "copy linked"}
     for name in rows.query("decision == 'drop'").index:
         Path("in", name).unlink()
     assert all(Path("in", name).exists() for name in ("2024/a.jpg", "test/b.jpg"))
@@ -132,7 +168,7 @@ def test_the_page_says_what_the_sheet_lacks(audit):
     Path("in/labels.csv").write_text(f"file,via{rows}")
     assert "folds by photograph" in audit()[0]
     Path("in/labels.csv").write_text(f"file,label{rows}")
-    assert "one of the columns via, impression" in audit()[0]
+    assert re.search("one of the columns via, impression[^<]*ignored: &#39;label&#39;", audit()[0])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file names")
@@ -151,7 +187,7 @@ def test_the_smallest_folders(audit, tints, arguments):
     for seed, tint in enumerate(tints):
         save(f"{seed}.jpg", mottled(seed, tint))
     page, rows = audit(*arguments)
-    assert list(rows.decision) == ["drop" if tint == BLUE else "keep" for tint in tints]
+    assert list(rows.decision) == ["look" if tint == BLUE else "keep" for tint in tints]
     assert "nan" not in page.lower()
 
 
@@ -178,6 +214,16 @@ def test_near_duplicates():
     )
     assert len(set(sets[-4:])) == 1
     assert len(set(sets)) == 302
+
+
+def test_identical_pictures_need_no_more_memory_than_different_ones():
+    fingerprints = np.stack([fingerprint(mottled(0)), fingerprint(mottled(1))] * 1000)
+    tracemalloc.start()
+    sets = duplicate_sets(fingerprints)
+    most = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert list(sets) == [0, 1] * 1000
+    assert most < 2000 * 2000
 
 
 def test_real_cameras_are_told_apart(data, screener, tmp_path):
