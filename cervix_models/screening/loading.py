@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +36,14 @@ def open_folder(path: Path, stage: str, or_method: bool = False) -> ModelFolder:
 
 
 def open_folders(
-    source: Source = None, or_method: bool = False, hub: Mapping[str, Any] | None = None
+    source: Source = None, or_method: bool = False, hub: Mapping[str, Any] | None = None, without: Collection[str] = ()
 ) -> dict[str, ModelFolder]:
     """Each stage of a folder of models; by default, of the bundled one."""
-    folders = {stage: open_folder(find_folder(source, stage, hub), stage, or_method) for stage in STAGES}
+    folders = {
+        stage: open_folder(find_folder(source, stage, hub), stage, or_method)
+        for stage in STAGES
+        if stage not in without
+    }
     carry_over_validation(folders)
     return folders
 
@@ -60,16 +64,21 @@ def load(
     source: Source, replacements: Mapping[str, Any], hub: Mapping[str, Any]
 ) -> tuple[dict[str, Stage], Configs, dict[str, str]]:
     """Each stage, its config and its fingerprint."""
-    folders, functions = open_folders(source, or_method=True, hub=hub), {}
+    models = {stage: each for stage, each in replacements.items() if hasattr(each, "save_pretrained")}
+    paths = {
+        stage: find_stage(each, hub) for stage, each in replacements.items() if isinstance(each, str | os.PathLike)
+    }
+    # A function keeps the thresholds of the stage that it replaces.
+    functions = {
+        stage: each for stage, each in replacements.items() if each is not None and stage not in models | paths
+    }
+    folders = open_folders(source, or_method=True, hub=hub, without=models | paths)
     with tempfile.TemporaryDirectory(prefix="cervix-stage-") as scratch:
-        for stage, replacement in replacements.items():
-            if hasattr(replacement, "save_pretrained"):
-                replacement.save_pretrained(path := Path(scratch, stage))
-                folders[stage] = open_folder(path, stage, or_method=True)
-            elif isinstance(replacement, str | os.PathLike):
-                folders[stage] = open_folder(find_stage(replacement, hub), stage, or_method=True)
-            elif replacement is not None:
-                functions[stage] = replacement  # it keeps the thresholds of the stage that it replaces
+        for stage, model in models.items():
+            paths[stage] = Path(scratch, stage)
+            model.save_pretrained(paths[stage])
+        folders |= {stage: open_folder(path, stage, or_method=True) for stage, path in paths.items()}
+        folders = {stage: folders[stage] for stage in STAGES}
         methods = {stage: open_stand_in(folder) for stage, folder in folders.items() if folder.method}
         stages = _stages(folders, skip={*functions, *methods}) | methods | functions
     hashes = fingerprint(folders.values()) | dict.fromkeys(functions, "custom")

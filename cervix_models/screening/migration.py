@@ -37,8 +37,8 @@ def carry_over_validation(folders: Mapping[str, ModelFolder]) -> None:
 
     They were those beside them, if training or `cervix adapt` wrote these: a fine-tuned model has no checksum.
     """
-    behind = [folders[stage] for stage in BEHIND_VALIDATION]
-    if all(each.stored_format == 1 and each.has_checksum and not each.method for each in behind):
+    behind = [folders.get(stage) for stage in (*BEHIND_VALIDATION, "encoder")]
+    if all(each and each.stored_format == 1 and each.has_checksum and not each.method for each in behind):
         folders["device"].config[STAMP] = stamp_of(folders)
 
 
