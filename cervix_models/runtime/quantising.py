@@ -68,7 +68,9 @@ def _round(block: Block, layer: str, ranges: np.ndarray) -> np.ndarray:
     weight, reach = block.pop(f"{layer}.weight"), np.abs(ranges).max(0)
     norms = np.sqrt(np.einsum("oi,oi->i", weight, weight)).clip(1e-6)
     # The floor is for a channel that was silent when it was measured, and may still fire.
-    factor = norms**0.35 / (reach + 0.2 * reach.mean()) ** 0.7
+    floored = reach + 0.2 * reach.mean()
+    # A float32 power differs between processors in its last bit, which 8-bit rounding would magnify.
+    factor = (norms.astype(float) ** 0.35 / floored.astype(float) ** 0.7).astype(np.float32)
     weight /= factor
     step = np.maximum(weight.max(1), -weight.min(1)).clip(1e-12) / LEVELS
     weight /= step[:, None]

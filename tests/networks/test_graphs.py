@@ -21,7 +21,9 @@ from tests.support import drawing
 
 
 def crop(config, seed=0):
-    return np.asarray(drawing((config["image_size"],) * 2, seed))
+    """With grain, as a photograph has. The tokens of a flat patch are mostly rounding error."""
+    flat = np.asarray(drawing((config["image_size"],) * 2, seed))
+    return np.random.default_rng(seed).normal(flat, 12).clip(0, 255).astype(np.uint8)
 
 
 @torch.no_grad()
