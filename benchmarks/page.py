@@ -52,7 +52,7 @@ def time_reports(page: Page, paths: list[Path], repeats: int) -> dict[str, float
 
 def frame_rate(page: Page, seconds: float) -> float:
     page.get_by_role("tab", name="Live camera").click()
-    page.click("#camera [data-ready] .cx-start")
+    page.click(".cx-start")
     page.wait_for_selector(".cx-use:enabled")
     page.evaluate("performance.setResourceTimingBufferSize(1e5), performance.clearResourceTimings()")
     start = page.evaluate("performance.now()")
@@ -81,7 +81,7 @@ def main() -> None:
     ):
         page = browser.new_page()
         page.goto(app.url)
-        page.wait_for_selector("#single [data-ready]")
+        page.wait_for_selector("[data-ready]")
         figures = {
             "originals": time_reports(page, originals, options.repeats),
             "640_px": time_reports(page, small, options.repeats),

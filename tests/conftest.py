@@ -12,6 +12,8 @@ from cervix_models.cli import main
 from cervix_models.data.sources import is_repeat
 from tests.support import drawing
 
+os.environ["CERVIX_EXAMPLES_MIRROR"] = ""  # or every export would ask GitHub for them
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -1,11 +1,11 @@
 """A report as FHIR R4, coded with WHO's SMART guideline concepts."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID, uuid4
 
-if TYPE_CHECKING:
-    from cervix_models.report.types import ReportData
+from cervix_models.report.account import account_of
+from cervix_models.report.types import ReportData
 
 Resource = dict[str, Any]
 
@@ -20,10 +20,12 @@ RESULTS = {
 INVALID = ("HIV.D.DE672", "Invalid")
 
 
-def to_fhir(report: "ReportData") -> Resource:
+def to_fhir(report: ReportData) -> Resource:
     """A Bundle of a DiagnosticReport and its Observation. It names no patient and holds no pixels."""
     observation = entry(model_observation(report.to_dict()), uuid4())
-    summary = diagnostic_report("preliminary", f"{report.next_step} {report.notice}", [observation])
+    account = account_of(report)
+    conclusion = (f"{account.headline.label}.", account.limit, report.next_step, account.referral, report.notice)
+    summary = diagnostic_report("preliminary", " ".join(filter(None, conclusion)), [observation])
     return bundle([entry(summary, uuid4()), observation])
 
 
@@ -37,7 +39,9 @@ def model_observation(report: Mapping[str, Any]) -> Resource:
         "deviceName": [{"name": "cervix-models", "type": "model-name"}],
         "version": [{"type": {"text": part}, "value": version} for part, version in versions.items()],
     }
-    notes = [report["next_step"], *(reason["message"] for reason in report["reasons"]), report["notice"]]
+    bars = via.get("do_not_ablate", []) if via else []  # a report stored by 0.1.0 has none
+    reasons = (reason["message"] for reason in (*bars, *report["reasons"]))
+    notes = dict.fromkeys([report["next_step"], *reasons, report["notice"]])
     observation = via_observation(via["result"] if via else "not assessed", "preliminary", "Read by a model") | {
         "contained": [device],
         "device": {"reference": "#model"},

@@ -2,9 +2,10 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cervix_models.base.languages import _, speaking
+from cervix_models.report.account import account_of
 from cervix_models.report.pictures import outlines, pictures
 from cervix_models.report.types import ReportData, Ring
-from cervix_models.report.wording import cards, cautions, headline, provenance, subject
 
 
 def _path(rings: list[Ring]) -> str:
@@ -15,6 +16,7 @@ _templates = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
 _templates.filters["path"] = _path
+_templates.globals["_"] = _
 
 
 def render(report: ReportData) -> str:
@@ -28,13 +30,7 @@ def page(report: ReportData) -> str:
 
 
 def _fill(template: str, report: ReportData) -> str:
-    return _templates.get_template(template).render(
-        report=report,
-        headline=headline(report),
-        cautions=cautions(report),
-        subject=subject(report),
-        cards=cards(report),
-        pictures=pictures(report),
-        outlines=outlines(report),
-        provenance=provenance(report),
-    )
+    with speaking(report.language):
+        return _templates.get_template(template).render(
+            report=report, account=account_of(report), pictures=pictures(report), outlines=outlines(report)
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 from cervix_models import preprocessing
+from cervix_models.base.languages import _
 from cervix_models.imaging import sharpness
 from cervix_models.report.types import Evidence, ReportData, Ring
 
@@ -38,13 +39,14 @@ class Outline:
 
 
 def pictures(report: ReportData) -> dict[str, Picture]:
-    """Whichever of `photo`, `before` and the cards' maps there is evidence for."""
+    """Whichever of `photo`, `before`, `after` and the cards' maps there is evidence for."""
     evidence = report.evidence
     if evidence is None:
         return {}
     found = {"photo": encode(evidence.image, PHOTO_SIDE)}
-    if evidence.before is not None:
-        found["before"] = encode(evidence.before, BEFORE_SIDE)
+    for name, image in (("before", evidence.before), ("after", evidence.after)):
+        if image is not None:
+            found[name] = encode(image, BEFORE_SIDE)
     return found | {name: encode(image, MAP_SIDE) for name, image in _maps(evidence).items()}
 
 
@@ -54,14 +56,16 @@ def outlines(report: ReportData) -> list[Outline]:
     if not cervix and report.cervix:
         x0, y0, x1, y1 = report.cervix.box
         cervix = [[(x0, y0), (x1, y0), (x1, y1), (x0, y1)]]
-    found = [Outline("cervix", "Cervix", "#ffffff", (2, 4), cervix)]
+    found = [Outline("cervix", _("Cervix"), "#ffffff", (2, 4), cervix)]
     if regions:
-        found.append(Outline("scj", "Junction", "#3fe0ff", (8, 4), regions.scj or []))
-        found.append(Outline("lesion", "Acetowhite area", "#ffe433", (), regions.lesion or []))
+        hidden = report.cervix_type is not None and report.cervix_type.label == 3
+        junction = _("Junction (uncertain)") if hidden else _("Junction")
+        found.append(Outline("scj", junction, "#3fe0ff", (8, 4), regions.scj or []))
+        found.append(Outline("lesion", _("White area"), "#ffe433", (), regions.lesion or []))
     if regions and regions.os:
         x, y = regions.os
         cross = [[(x - 0.015, y), (x + 0.015, y)], [(x, y - 0.015), (x, y + 0.015)]]
-        found.append(Outline("os", "Os", "#7dff8a", (), cross))
+        found.append(Outline("os", _("Os"), "#7dff8a", (), cross))
     return [outline for outline in found if outline.rings]
 
 

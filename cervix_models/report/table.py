@@ -33,11 +33,13 @@ _SOURCES = {
     "via_model": "models.via",
     "version": "version",
     "notice": "notice",
+    "headline": "headline",
+    "do_not_ablate": "via.do_not_ablate",
 }
 COLUMNS = list(_SOURCES)
 
 # Where semicolons separate cells, a spreadsheet also starts one in the middle of ours.
-_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 def row(report: ReportData) -> dict[str, str]:
@@ -54,7 +56,7 @@ def row(report: ReportData) -> dict[str, str]:
 
 def safe_cell(text: str) -> str:
     # A file name that is not valid Unicode could not be written at all.
-    return _FORMULA.sub(r"\1'", text.encode(errors="backslashreplace").decode())
+    return FORMULA.sub(r"\1'", text.encode(errors="backslashreplace").decode())
 
 
 def to_csv(report: ReportData) -> str:

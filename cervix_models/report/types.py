@@ -6,25 +6,40 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
+from cervix_models.base.languages import N_, SOURCE
 from cervix_models.base.version import __version__
 from cervix_models.preprocessing import Box
 
 Status = Literal["ok", "retake", "not_cervix", "error"]
 Reading = Literal["negative", "indeterminate", "positive", "suspicious"]
+HeadlineCode = Literal[
+    "error",
+    "not_cervix",
+    "retake",
+    "not_via",
+    "negative",
+    "nothing_seen",
+    "indeterminate",
+    "needs_acid",
+    "positive",
+    "suspicious",
+]
 Stain = Literal["unstained", "iodine", "green"]
 Point = tuple[float, float]
 Ring = list[Point]
 
-NOTICE = (
+NOTICE = N_(
     "This is a research tool, not a medical device, and not a way to check your own health. "
     "Abnormal bleeding or discharge needs a clinician."
 )
+REFERRAL = N_("A growth, an ulcer or bleeding on touch needs referral, whatever this tool says.")
+CANCER_SUSPECTED = "cancer_suspected"
 
 
 @dataclass(frozen=True)
 class Reason:
     code: str
-    message: str  # what is wrong and what to do
+    message: str  # in the report's language
 
 
 @dataclass(frozen=True)
@@ -73,12 +88,13 @@ class Findings:
 class Via:
     score: float  # probability of an abnormal reading on teaching sets; never this woman's risk
     reading: Reading  # the score after thresholds
-    result: Reading  # the reading after the safety rules: the headline
+    result: Reading  # the reading after the safety rules
     negative_below: float
     positive_from: float
     findings: Findings
     notes: list[Reason]  # where the outline, the findings and the reading disagree
-    ablation_checklist: list[str] | None  # for a positive reading: what the clinician must check; no verdict
+    ablation_checklist: list[str] | None  # for a positive that nothing bars: what the clinician must check
+    do_not_ablate: list[Reason] = field(default_factory=list)  # an empty list is no leave to ablate
 
 
 @dataclass(frozen=True)
@@ -100,6 +116,9 @@ class Shot:
     score: float | None
     reading: Reading | None
     reasons: list[Reason]
+    notes: list[Reason] = field(default_factory=list)
+    leads: bool = False  # the report shows this one
+    before_acid: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,6 +131,7 @@ class Evidence:
     via_map: np.ndarray | None = None  # a small grid: each patch's push towards abnormal (+) or normal (-)
     camera_distances: dict[str, float] | None = None  # to every known camera; up to 1 is familiar
     before: Image.Image | None = None  # the same cervix before acetic acid
+    after: Image.Image | None = None  # and after it, where `image` is from before
 
 
 @dataclass(frozen=True)
@@ -134,12 +154,25 @@ class ReportData:
     version: str = __version__
     notice: str = NOTICE
     evidence: Evidence | None = field(default=None, compare=False, repr=False)
+    language: str = SOURCE
+
+    @property
+    def headline(self) -> HeadlineCode:
+        """Tells apart the three things that an indeterminate `via.result` can mean."""
+        via = self.via
+        if via is None:
+            return "not_via" if self.status == "ok" else self.status
+        if via.result == via.reading:
+            return via.result
+        if via.reading == "positive":
+            return "needs_acid"
+        return "indeterminate" if any(bar.code == CANCER_SUSPECTED for bar in via.do_not_ablate) else "nothing_seen"
 
     def to_dict(self) -> dict[str, Any]:
         """The report as JSON types, without any pixels."""
         fields = asdict(replace(self, evidence=None))
         del fields["evidence"]
-        return _plain(fields)
+        return _plain(fields | {"headline": self.headline})
 
 
 def _plain(value: Any) -> Any:

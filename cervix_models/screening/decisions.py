@@ -1,4 +1,4 @@
-"""The one place where numbers become decisions: refusals, thresholds and the safety rules."""
+"""Numbers become a report here: refusals and thresholds, then `findings`, then the `conclusion`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from cervix_models.base.stages import FINDINGS, MASKS, STAINS
+from cervix_models.base.stages import MASKS, STAINS
 from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box, crop_region
 from cervix_models.report.report import Report
@@ -15,7 +15,6 @@ from cervix_models.report.types import (
     CervixType,
     Device,
     Evidence,
-    Findings,
     Quality,
     Reading,
     Reason,
@@ -25,11 +24,11 @@ from cervix_models.report.types import (
     Via,
 )
 from cervix_models.runtime.contract import Configs, Numbers
-from cervix_models.screening.messages import ABLATION_CHECKLIST, NEXT_STEP, REFERRAL, after, reason
+from cervix_models.screening.conclusion import conclude
+from cervix_models.screening.findings import finding, reconcile
+from cervix_models.screening.messages import reason
 from cervix_models.screening.outlines import Outlines
 
-POOR_VIEWS = ("hidden_by_blood", "hidden_by_mucus", "hidden_by_wall", "stain_doubtful")  # never read as negative
-SAFETY_RULES = (*POOR_VIEWS, "acid_not_confirmed", "acid_not_seen", "zone_not_visible", "camera_not_validated")
 DOUBTFUL_STAIN = 0.05  # a view with this chance of being unstained is read: a bleeding cancer looks like iodine
 CLOSE_CALL = 1.04
 UNREACHABLE = 2.0  # as a threshold on probabilities
@@ -53,10 +52,13 @@ def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None
     via = None
     if quality.stage == "unstained":
         reasons = _limits_of_a_negative(numbers, configs, acetic, cervix_type, device)
-        findings = _findings(numbers, configs["via"], outlines, regions, photo)
-        if cervix_type.label == 3 and findings.junction_visible:  # two heads disagree, and the cautious one stands
-            findings = replace(findings, junction_visible=None)
-        via = _via(numbers, configs, findings, regions, reasons)
+        reading, limits = read_view(numbers, configs), configs["via"]["thresholds"]
+        seen = reconcile(numbers, configs["via"]["trusted_findings"], reading, outlines, regions, photo.size)
+        regions, notes = seen.regions, seen.notes
+        if reading == "indeterminate" and _reaches(numbers, "suspicious_score", configs["via"], "suspicious"):
+            notes.insert(0, reason("possible_cancer"))
+        score = float(numbers["via_score"])
+        via = Via(score, reading, reading, limits["negative"], limits["positive"], seen.findings, notes, None)
     else:
         reasons = [reason("not_a_via_view"), reason("refer_if_suspicious")]
         if _reaches(numbers, "suspicious_score", configs["via"], "suspicious"):
@@ -69,16 +71,13 @@ def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None
         via_map=numbers.get("via_map") if via else None,
         camera_distances=dict(zip(names, map(float, numbers["camera_distances"]), strict=True)),
     )
-    step = next_step(via, reasons)
-    return Report(
-        None, "ok", step, reasons, acetic, cervix, quality, device, cervix_type, via, regions, evidence=evidence
-    )
+    assessed = (cervix, quality, device, cervix_type, via, regions)
+    return conclude(Report(None, "ok", "", reasons, acetic, *assessed, evidence=evidence))
 
 
 def refusal(status: Status, reasons: list[Reason], acetic: bool | None, **assessed: Any) -> Report:
     """A report without a reading. It always says that a refusal does not rule out cancer."""
-    step = after("Retake:" if status == "retake" else "Not assessed:", reasons[0])
-    return Report(None, status, step, [*reasons, reason("refer_if_suspicious")], acetic, **assessed)
+    return conclude(Report(None, status, "", [*reasons, reason("refer_if_suspicious")], acetic, **assessed))
 
 
 def admit(numbers: Numbers, configs: Configs) -> tuple[Status, list[Reason]]:
@@ -169,21 +168,6 @@ def read_view(numbers: Numbers, configs: Configs) -> Reading:
     return "indeterminate" if reading == "negative" and poor_views(numbers, configs) else reading
 
 
-def apply_safety_rules(reading: Reading, reasons: list[Reason]) -> Reading:
-    limited = any(cause.code in SAFETY_RULES for cause in reasons)
-    return "indeterminate" if reading == "negative" and limited else reading
-
-
-def next_step(via: Via | None, reasons: list[Reason]) -> str:
-    if via is None:
-        return after("No VIA reading:", reasons[0])
-    if via.result != via.reading:
-        return f"{after('Nothing abnormal seen, but', reasons[0])} {REFERRAL}"
-    if via.reading == "indeterminate" and reasons and reasons[0].code in POOR_VIEWS:
-        return f"{after('No clear reading:', reasons[0])} {REFERRAL}"
-    return NEXT_STEP[via.result]
-
-
 def _limits_of_a_negative(
     numbers: Numbers, configs: Configs, acetic: bool | None, cervix_type: CervixType, device: Device
 ) -> list[Reason]:
@@ -191,48 +175,7 @@ def _limits_of_a_negative(
         **dict.fromkeys(poor_views(numbers, configs), True),
         "acid_not_confirmed": acetic is not True,
         "acid_not_seen": acetic is True and _reaches(numbers, "no_acid_probability", configs["encoder"], "no_acid"),
-        "zone_not_visible": cervix_type.label == 3 or _finding(numbers, "junction_visible") is False,
+        "zone_not_visible": cervix_type.label == 3 or finding(numbers, "junction_visible") is False,
         "camera_not_validated": not device.via_validated,
     }
     return [reason(code) for code, holds in applies.items() if holds]
-
-
-def _finding(numbers: Numbers, name: str) -> Any:
-    return FINDINGS[name][np.argmax(numbers[name])] if name in numbers else None
-
-
-def _findings(
-    numbers: Numbers, config: Mapping[str, Any], outlines: Outlines, regions: Regions, photo: Photo
-) -> Findings:
-    found = {name: _finding(numbers, name) if name in config["trusted_findings"] else None for name in FINDINGS}
-    if _finding(numbers, "acetowhite") == "absent":
-        found |= {"margin": None, "covers_over_75": None}
-    return Findings(
-        **found,
-        cervix_covered=outlines.share_covered() if regions.lesion and regions.cervix else None,
-        clock_hours=outlines.clock_hours(regions.os, photo.size) if regions.lesion and regions.os else None,
-    )
-
-
-def _via(numbers: Numbers, configs: Configs, findings: Findings, regions: Regions, reasons: list[Reason]) -> Via:
-    score, suspicion = float(numbers["via_score"]), float(numbers.get("suspicious_score", 0))
-    reading, limits = read_view(numbers, configs), configs["via"]["thresholds"]
-    abnormal, absent = reading in ("positive", "suspicious"), findings.acetowhite == "absent"
-    conflicts = {
-        "possible_cancer": not abnormal and suspicion >= limits["suspicious"],
-        "outline_but_negative": reading == "negative" and regions.lesion,
-        "acetowhite_but_negative": reading == "negative" and findings.acetowhite == "dense",
-        "abnormal_without_outline": abnormal and not regions.lesion,
-        "abnormal_without_acetowhite": abnormal and absent,
-        "outline_without_acetowhite": not abnormal and absent and regions.lesion,
-    }
-    return Via(
-        score,
-        reading,
-        apply_safety_rules(reading, reasons),
-        limits["negative"],
-        limits["positive"],
-        findings,
-        notes=[reason(code) for code, holds in conflicts.items() if holds],
-        ablation_checklist=list(ABLATION_CHECKLIST) if reading == "positive" else None,
-    )

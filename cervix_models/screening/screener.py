@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, overload
 
 from cervix_models.base.errors import CervixError
+from cervix_models.base.languages import SOURCE, checked_language, speaking
 from cervix_models.base.stages import FOLDERS
 from cervix_models.photos.photo import Photo, PhotoSource
 from cervix_models.photos.reading import read_photo
@@ -32,8 +33,11 @@ class Focus:
 class Screener:
     """Reads cervical screening photographs. One instance may be called from several threads."""
 
-    def __init__(self, stages: Mapping[str, Stage], configs: Configs, hashes: Mapping[str, str]) -> None:
+    def __init__(
+        self, stages: Mapping[str, Stage], configs: Configs, hashes: Mapping[str, str], language: str = SOURCE
+    ) -> None:
         self.stages, self.configs, self.hashes = stages, configs, hashes
+        self.language = checked_language(language)
 
     @classmethod
     def from_pretrained(
@@ -44,24 +48,32 @@ class Screener:
         token: str | bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         local_files_only: bool = False,
+        language: str = SOURCE,
         **replacements: Any,
     ) -> "Screener":
         """Load the bundled models, a folder of them, or a Hub namespace.
 
         A keyword named after a stage (see `stages`) replaces it with a callable, a model or a model's folder.
+        Reports are in `language`, unless a call names another.
         """
         from cervix_models.screening.loading import load
 
         if unknown := replacements.keys() - FOLDERS.keys():
             raise TypeError(f"No stage is called {', '.join(sorted(unknown))}. The stages are {', '.join(FOLDERS)}.")
         hub = {"revision": revision, "token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
-        return cls(*load(source, replacements, hub))
+        return cls(*load(source, replacements, hub), language)
 
     @overload
-    def __call__(self, photos: PhotoSource, *, acetic: bool | None = None, box: Box | None = None) -> Report: ...
+    def __call__(
+        self, photos: PhotoSource, *, acetic: bool | None = None, box: Box | None = None, language: str | None = None
+    ) -> Report: ...
     @overload
-    def __call__(self, photos: list[Any] | tuple[Any, ...], *, acetic: bool | None = None) -> list[Report]: ...
-    def __call__(self, photos: Any, *, acetic: bool | None = None, box: Box | None = None) -> Report | list[Report]:
+    def __call__(
+        self, photos: list[Any] | tuple[Any, ...], *, acetic: bool | None = None, language: str | None = None
+    ) -> list[Report]: ...
+    def __call__(
+        self, photos: Any, *, acetic: bool | None = None, box: Box | None = None, language: str | None = None
+    ) -> Report | list[Report]:
         """Report on a photograph, or on each of a list. An unreadable one gets the status `error`.
 
         `acetic` says that acetic acid was applied a minute or more earlier. `box` overrides the detector's.
@@ -69,42 +81,48 @@ class Screener:
         if isinstance(photos, list | tuple):
             if box is not None:
                 raise TypeError("A box belongs to one photograph, not to a list.")
-            return list(self.stream(photos, acetic=acetic))
+            return list(self.stream(photos, acetic=acetic, language=language))
         if not isinstance(acetic, bool | None):
             raise TypeError(f"acetic must be True, False or None, not {acetic!r}.")
-        try:
-            photo = read_photo(photos)
-        except PhotoError as error:
-            report = refusal("error", [Reason(error.code, str(error))], acetic)
-        else:
-            report = decide(photo, self.measure(photo, box), self.configs, acetic)
+        with speaking(language or self.language):
+            try:
+                photo = read_photo(photos)
+            except PhotoError as error:
+                report = refusal("error", [Reason(error.code, str(error))], acetic)
+            else:
+                report = decide(photo, self.measure(photo, box), self.configs, acetic)
         name = os.fspath(photos) if isinstance(photos, str | os.PathLike) else None
         return replace(report, file=name, models={FOLDERS[stage]: digest for stage, digest in self.hashes.items()})
 
-    def stream(self, photos: Iterable[PhotoSource], *, acetic: bool | None = None) -> Iterator[Report]:
+    def stream(
+        self, photos: Iterable[PhotoSource], *, acetic: bool | None = None, language: str | None = None
+    ) -> Iterator[Report]:
         """Reports in input order, a photograph to a core, holding only a few in memory."""
-        return map_on_cores(lambda photo: self(photo, acetic=acetic), photos)
+        return map_on_cores(lambda photo: self(photo, acetic=acetic, language=language), photos)
 
     def combine(
-        self, shots: Sequence[PhotoSource], *, acetic: bool | None = None, before: PhotoSource | None = None
+        self,
+        shots: Sequence[PhotoSource],
+        *,
+        acetic: bool | None = None,
+        before: PhotoSource | None = None,
+        language: str | None = None,
     ) -> Report:
-        """One report from several shots of one woman. `before`, taken before the acid, is shown but not read."""
+        """One report from several shots of one woman. `before`, taken before the acid, is read only for cancer."""
         if not isinstance(shots, list | tuple) or not shots:
             raise TypeError("combine() takes a list of one or more photographs.")
-        report = combine(self(shots, acetic=acetic) if len(shots) > 1 else [self(shots[0], acetic=acetic)])
-        if before is None or report.evidence is None:
-            return report
-        try:
-            return replace(report, evidence=replace(report.evidence, before=read_photo(before).image))
-        except PhotoError as error:
-            unreadable = Reason("before_unreadable", f"The photograph from before the acid is not shown. {error}")
-            return replace(report, reasons=[*report.reasons, unreadable])
+        if len(shots) > 1:
+            reports = self(shots, acetic=acetic, language=language)
+        else:
+            reports = [self(shots[0], acetic=acetic, language=language)]
+        return combine(reports, [] if before is None else [self(before, acetic=False, language=language)])
 
-    def focus(self, source: PhotoSource) -> Focus:
+    def focus(self, source: PhotoSource, *, language: str | None = None) -> Focus:
         """Box, blur and lighting only, to guide a camera. Raises `PhotoError`."""
         numbers = self.measure(read_photo(source))  # the detector alone boxes anything, so the gate must run too
         cervix = None if admit(numbers, self.configs)[0] == "not_cervix" else locate(numbers)
-        return Focus(cervix, rate_quality(numbers), quality_faults(numbers, self.configs))
+        with speaking(language or self.language):
+            return Focus(cervix, rate_quality(numbers), quality_faults(numbers, self.configs))
 
     def measure(self, photo: Photo, box: Box | None = None) -> Numbers:
         """Every stage's numbers before any decision, even for a photograph that would be refused."""

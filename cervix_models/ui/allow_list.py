@@ -2,6 +2,7 @@
 
 import re
 
+from starlette._utils import get_route_path
 from starlette.datastructures import MutableHeaders, QueryParams
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import PlainTextResponse
@@ -14,7 +15,10 @@ LARGEST_CALL = 10_000
 
 # Gradio's other routes serve files, fetch URLs, or write what a visitor sent to disk.
 _ASSETS = re.compile(r"(GET|HEAD) /(theme\.css|favicon\.ico|(assets|static|screen/static)/.+)")
-_CALLS = re.compile(r"(GET|HEAD) /(config|gradio_api/(info|queue/data))?|POST /gradio_api/queue/join")
+_CALLS = re.compile(
+    r"(GET|HEAD) /(config|logout|gradio_api/(info|startup-events|queue/data))?|POST /(login|gradio_api/queue/join)"
+)
+_HEARTBEAT = re.compile(r"GET /gradio_api/heartbeat/\w+")
 _UPLOADS = re.compile(r"POST /(screen/(report|row|focus)|gradio_api/upload)")
 
 _HEADERS = {
@@ -28,14 +32,22 @@ _HEADERS = {
 }
 
 
-def gate(app: ASGIApp) -> ASGIApp:
+def route_of(scope: Scope) -> str:
+    """The path below wherever the page is mounted, exactly as the router will see it."""
+    return get_route_path(scope) if "path" in scope else ""
+
+
+def gate(app: ASGIApp, heartbeat: bool) -> ASGIApp:
+    """`heartbeat` is for a page that was given a `gr.State`, which Gradio drops when the heartbeat stops."""
+
     async def gated(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await app(scope, receive, send)
-        request = f"{scope['method']} {scope['path']}"
+        request = f"{scope.get('method')} {route_of(scope)}"
         asset, upload = _ASSETS.fullmatch(request), _UPLOADS.fullmatch(request)
         deep_link = "deep_link" in QueryParams(scope["query_string"])
-        if not (asset or upload or _CALLS.fullmatch(request)) or deep_link:
+        call = _CALLS.fullmatch(request) or (heartbeat and _HEARTBEAT.fullmatch(request))
+        if not (asset or upload or call) or deep_link:
             return await PlainTextResponse("Not found", 404)(scope, receive, send)
 
         async def send_with_headers(message: Message) -> None:

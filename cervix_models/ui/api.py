@@ -14,13 +14,14 @@ from typing import Any
 
 import gradio as gr
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StrictBool, ValidationError
+from pydantic import BaseModel, Field, StrictBool
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cervix_models.base.errors import CervixError
+from cervix_models.ui.allow_list import route_of
 from cervix_models.ui.reading_queue import QueueFull, ReadingQueue
 from cervix_models.ui.shares import Shares, client_of
 
@@ -53,16 +54,22 @@ class _Held:
     came: float
 
 
+def _names_a_file(value: Any) -> bool:
+    if isinstance(value, dict):
+        return "path" in value or "url" in value or any(map(_names_a_file, value.values()))
+    return isinstance(value, list) and any(map(_names_a_file, value))
+
+
 class Api:
-    def __init__(self, readings: ReadingQueue, blocks: gr.Blocks) -> None:
-        self._readings, self._blocks = readings, blocks
+    blocks: gr.Blocks  # the one that is served, which may be a researcher's own with the page inside it
+
+    def __init__(self, readings: ReadingQueue) -> None:
+        self._readings = readings
         self._uploads: dict[str, _Held] = {}  # oldest first
         self._shares = Shares()
         self._sessions: dict[str, float] = {}
         self.router = APIRouter()
         self.router.post("/gradio_api/upload")(self._upload)
-        with blocks:
-            gr.api(self.report, api_name="report", concurrency_limit=None)  # the queue sets the limit
 
     async def report(self, photo: gr.FileData, acetic: bool | None = None) -> dict:
         """Report on a photograph. `acetic` says that acetic acid was applied a minute or more earlier."""
@@ -80,19 +87,17 @@ class Api:
                 raise gr.Error(str(error), print_exception=False) from None
 
     def guard(self, app: ASGIApp) -> ASGIApp:
-        """Middleware that rebuilds each call to the queue from a ticket and an answer, and nothing else."""
+        """Middleware that lets no path or URL reach Gradio's queue."""
 
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-            if scope.get("path") == "/gradio_api/queue/data" and not self._has_answer_due(Request(scope)):
+            if route_of(scope) == "/gradio_api/queue/data" and not self._has_answer_due(Request(scope)):
                 return await JSONResponse({"detail": "No answer is due to this session."}, 404)(scope, receive, send)
-            if scope.get("path") != "/gradio_api/queue/join":
+            if route_of(scope) != "/gradio_api/queue/join":
                 return await app(scope, receive, send)
             try:
-                call = _Call.model_validate_json(await Request(scope, receive).body())
-            except (ValidationError, ClientDisconnect):
+                body = self._rebuild(json.loads(await Request(scope, receive).body()))
+            except (ValueError, RecursionError, ClientDisconnect):
                 return await JSONResponse({"detail": [_USAGE]}, 422)(scope, receive, send)
-            self._sessions[call.session_hash] = time.monotonic()
-            body = {"data": [call.data[0].path, call.data[1]], "fn_index": 0, "session_hash": call.session_hash}
 
             async def rebuilt() -> Message:
                 return {"type": "http.request", "body": json.dumps(body).encode()}
@@ -101,14 +106,27 @@ class Api:
 
         return guarded
 
-    async def sweep(self) -> None:
+    def _rebuild(self, sent: Any) -> dict[str, Any]:
+        """A call for a report keeps a ticket and an answer only. A researcher's own event may carry no file."""
+        added = [index for index, event in self.blocks.fns.items() if event.fn != self.report]
+        if isinstance(sent, dict) and sent.get("fn_index") in added and not _names_a_file(sent):
+            return sent
+        call = _Call.model_validate(sent)
+        self._sessions[call.session_hash] = time.monotonic()
+        own = next(index for index in self.blocks.fns if index not in added)
+        return {"data": [call.data[0].path, call.data[1]], "fn_index": own, "session_hash": call.session_hash}
+
+    async def start_sweeping(self) -> None:
+        self._sweeping = asyncio.create_task(self._sweep())
+
+    async def _sweep(self) -> None:
         """Drop uploads that no call used, and the answers that Gradio keeps for each session."""
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
             oldest = time.monotonic() - KEPT_SECONDS
             for ticket in [ticket for ticket, held in self._uploads.items() if held.came < oldest]:
                 self._uploads.pop(ticket).upload.file.close()
-            holder, queue = self._blocks.state_holder, self._blocks._queue
+            holder, queue = self.blocks.state_holder, self.blocks._queue
             stores: list[dict[str, Any]] = [holder.session_data, holder.time_last_used, self._sessions]
             stores += [queue.pending_messages_per_session, queue.pending_event_ids_session]
             for session in [session for session, called in self._sessions.items() if called < oldest]:
@@ -117,7 +135,7 @@ class Api:
 
     def _has_answer_due(self, request: Request) -> bool:
         # Gradio would log a traceback for an unknown session, and hold a finished one's connection for ever.
-        return bool(self._blocks._queue.pending_event_ids_session.get(request.query_params.get("session_hash", "")))
+        return bool(self.blocks._queue.pending_event_ids_session.get(request.query_params.get("session_hash", "")))
 
     async def _upload(self, request: Request) -> list[str]:
         # Parsed here, since FastAPI would close the file as soon as this request ends.

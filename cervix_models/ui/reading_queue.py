@@ -12,6 +12,7 @@ from cervix_models.base.errors import CervixError
 from cervix_models.report.report import Report
 from cervix_models.runtime.cores import core_count
 from cervix_models.screening.screener import Screener
+from cervix_models.screening.shots import combine
 
 QUEUE_SIZE = 32
 T = TypeVar("T")
@@ -36,16 +37,19 @@ class ReadingQueue:
         async with self._places:
             return await asyncio.wrap_future(self._workers.submit(work))
 
-    def read(self, shots: Sequence[UploadFile], acetic: bool | None, before: UploadFile | None = None) -> Report:
+    def read(
+        self,
+        shots: Sequence[UploadFile],
+        acetic: bool | None,
+        before: UploadFile | None = None,
+        language: str | None = None,
+    ) -> Report:
         """The report on shots of one woman, under the names that the visitor's files had."""
-        contents = [take(shot) for shot in shots]
-        report = self.screener.combine(contents, acetic=acetic, before=take(before) if before else None)
-        if report.shots is None:
-            return replace(report, file=shots[0].filename)
-        named = [replace(shot, file=upload.filename) for shot, upload in zip(report.shots, shots, strict=True)]
-        outcome = (report.status, report.via and report.via.reading, report.via and report.via.score)
-        shown = next(shot for shot in named if (shot.status, shot.reading, shot.score) == outcome)
-        return replace(report, file=shown.file, shots=named)
+
+        def named(upload: UploadFile, acetic: bool | None) -> Report:
+            return replace(self.screener(take(upload), acetic=acetic, language=language), file=upload.filename)
+
+        return combine([named(shot, acetic) for shot in shots], [named(before, False)] if before else [])
 
 
 def take(upload: UploadFile) -> bytes:

@@ -31,7 +31,7 @@ def test_the_summary_is_readable(cervix, photos):
     names = photos(2)
     status, out, _ = cervix("in")
     assert status == 0
-    assert all(words in " ".join(out.split()) for words in [*names, "Nothing abnormal seen", "not a medical device"])
+    assert all(words in " ".join(out.split()) for words in [*names, "NOTHING ABNORMAL SEEN", "not a medical device"])
 
 
 def test_folders_give_pictures_by_name_or_by_content(cervix, photos):

@@ -1,9 +1,12 @@
+import subprocess
+import sys
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote
 
 import pytest
 
 from cervix_models.cli import main
+from cervix_models.publishing.space import write_space
 from cervix_models.ui.examples import load_gallery
 from tests.mock_hub import serving
 from tests.support import drawing, encoded
@@ -50,3 +53,19 @@ def test_a_failed_download_leaves_no_bad_file_and_is_resumed(answer, tmp_path, m
     mirror.files[LAST] = PICTURE
     assert download(folder, mirror) == 0
     assert mirror.asked == [*PATHS, LAST]
+
+
+def test_a_space_shows_the_examples_if_they_can_be_fetched(tmp_path, mirror, monkeypatch, capsys):
+    monkeypatch.setenv("CERVIX_EXAMPLES_MIRROR", mirror.url)
+    write_space(space := tmp_path / "with", "clinic")
+    script = (
+        "import cervix_models as package; package.Screener.from_pretrained = lambda: 'unused'; import app;"
+        "print(package.__file__, app.demo.config)"
+    )
+    shown = subprocess.check_output([sys.executable, "-E", "-X", "utf8", "-c", script], cwd=space, encoding="utf-8")
+    assert all(part in shown for part in [str(space), "C11Iod (1).jpg", "CC BY 4.0", "Femme suivante"])
+
+    mirror.files.clear()
+    write_space(space := tmp_path / "without", "clinic")
+    assert "lacks example photographs" in capsys.readouterr().err
+    assert (space / "app.py").exists() and not (space / "examples").exists()

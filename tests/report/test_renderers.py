@@ -6,6 +6,7 @@ import subprocess
 import sys
 from base64 import b64decode
 from dataclasses import replace
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pytest
@@ -15,16 +16,18 @@ from pypdf import PdfReader
 
 from cervix_models import CervixError
 from cervix_models.report import html, pdf, table, text
+from cervix_models.report.finding_cards import clock
 from cervix_models.report.formats import FORMATS
 from cervix_models.report.pictures import pictures
-from cervix_models.report.types import NOTICE
-from cervix_models.report.wording import clock
-from cervix_models.screening.messages import ABLATION_CHECKLIST, REFERRAL
+from cervix_models.report.types import NOTICE, REFERRAL
+from cervix_models.screening.messages import ABLATION_CHECKLIST
 from tests.support import drawing, encoded, masks, scripted_screener
 
 KINDS = {
     "VIA negative": {},
-    "VIA indeterminate": {"via_score": 0.45},
+    "Nothing abnormal seen": {"camera_distances": [1.5, 0.5]},
+    "Cannot tell": {"via_score": 0.45},
+    "Abnormal area seen, without acid": {"acetic": False, "via_score": 0.8},
     "VIA positive": {"via_score": 0.8},
     "Suspicious of cancer": {"via_score": 0.9, "suspicious_score": 0.9},
     "Not a VIA view": {"stain_probabilities": [0.01, 0.89, 0.1]},
@@ -56,8 +59,9 @@ def words(request):
 def test_the_next_step_leads_and_the_notice_follows(words, label):
     report = report_of(**KINDS[label])
     shown = words(report)
-    assert shown.lower().index(label.lower()) < shown.index(report.next_step) < 100
+    assert shown.lower().index(label.lower()) < shown.index(report.next_step) < 220
     assert NOTICE in shown
+    assert (REFERRAL in shown) == (report.headline != "suspicious")
     assert all(reason.message.lower() in shown.lower() for reason in report.reasons)
     assert ("Type 1" in shown) == (report.status == "ok")
     assert ("not this woman's risk" in shown) == (report.via is not None)
@@ -73,16 +77,16 @@ def test_a_lowered_result_never_looks_negative(words):
     shots = scripted_screener(masks=masks(lesion=False)).combine([drawing(), drawing(seed=1)], acetic=None)
     assert (shots.via.reading, shots.via.result) == ("negative", "indeterminate")
     shown = words(shots).lower()
-    assert "via indeterminate" in shown
-    assert "negative" not in shown
-    assert "0.10" not in shown
+    assert "not a confirmed negative. acetic acid was not confirmed." in shown
+    assert shown.count("negative") == 1
+    assert "the score is low, but it cannot rule out disease" in shown
 
 
 def test_a_positive_shows_findings_and_the_checklist(words):
     shown = words(report_of(via_score=0.8))
-    for part in ["Acetowhite: thin", "Margin: sharp", "o'clock (plain geometry", "covers 5%", *ABLATION_CHECKLIST]:
+    for part in ["Acetowhite: thin", "Margin: sharp", "1 to 2 o'clock", "Extent: about 5%", *ABLATION_CHECKLIST]:
         assert part in shown
-    assert "Extent" not in shown  # a finding that the model is not trusted on
+    assert shown.count("Extent") == 1
 
 
 def test_a_contradiction_is_stated(words):
@@ -95,9 +99,9 @@ def test_each_shot_is_accounted_for(words):
     shown = words(screener.combine([drawing(), drawing((700, 480)), b""], acetic=True))
     for part in [
         "2 of 3 used",
-        "Shot 1: nothing abnormal",
-        "Shot 2: positive",
-        "Shot 3: not used",
+        "Shot 1: Nothing abnormal",
+        "Shot 2 (shown): Abnormal area",
+        "Shot 3: Not used. The file is empty.",
         "different readings",
     ]:
         assert part in shown
@@ -124,6 +128,51 @@ def test_file_names_stay_text(name, tmp_path):
 def test_the_pdf_shows_markup_as_typed_and_keeps_any_script_in_its_title():
     assert NAMES[0] in pdf_words(replace(report_of(), file=NAMES[0]))
     assert PdfReader(io.BytesIO(pdf.render(replace(report_of(), file=NAMES[1])))).metadata.title == NAMES[1]
+
+
+def test_the_pdf_draws_another_script_and_spells_only_what_no_font_has():
+    def drawn(name):
+        (page,) = PdfReader(io.BytesIO(pdf.render(replace(report_of(), file=name, evidence=None)))).pages
+        return len(page.images), page.extract_text()
+
+    pictures, words = drawn("шейка عنق الرحم Zoe\u0308.jpg")
+    assert (pictures, "\\u" in words, "Zoë.jpg" in words) == (2, False, True)
+    pictures, words = drawn("\U00030000.jpg")
+    assert (pictures, "\\U00030000.jpg" in words) == (0, True)
+
+
+def test_the_pdf_is_a_referral_slip_in_the_readers_time():
+    zone = timezone(timedelta(hours=5, minutes=30))
+    (page,) = PdfReader(io.BytesIO(pdf.render(report_of(via_score=0.8), zone))).pages
+    shown = " ".join(page.extract_text().split())
+    made = datetime.fromisoformat("".join(re.search(r"Report made: (.{16}) \(UTC(.{6})\)", shown).groups()))
+    assert made.tzinfo == zone
+    assert abs(datetime.now(zone) - made) < timedelta(minutes=30)
+    for part in ["Name", "Examiner", "Referred to", "1 2 3 4 5 6 7 8 9 10 11 12", "Shaded: the white area"]:
+        assert part in shown
+
+
+def test_numbers_and_cautions_are_folded_away():
+    shown = html.render(report_of(via_score=0.8, camera_distances=[1.5, 0.5]))
+    unfolded = re.sub(r"<(details|style).*?</\1>", "", shown, flags=re.DOTALL)
+    for part in ["0.80", "70%", "has not been validated", "distance"]:
+        assert (part in shown, part in Markup(unfolded).striptags()) == (True, False)
+
+
+@pytest.mark.parametrize("language", ["fr", "es", "pt", "id"])
+def test_another_language_changes_the_words_and_nothing_else(words, language):
+    def without_words(value):
+        if isinstance(value, dict):
+            worded = ("message", "next_step", "notice", "language", "ablation_checklist")
+            return {key: key in worded or without_words(item) for key, item in value.items()}
+        return list(map(without_words, value)) if isinstance(value, list) else value
+
+    screener, shots = scripted_screener(via_score=0.8), [drawing(), drawing((120, 90)), b""]
+    english, other = (screener.combine(shots, before=b"", language=code) for code in ("en", language))
+    assert without_words(other.to_dict()) == without_words(english.to_dict())
+    shown = words(other)
+    assert " ".join(other.next_step.split()) in shown
+    assert not re.findall(r"\b(?:the|of|is|not|and|cervix(?!-))\b|\\[ux]|[{}]", shown, re.IGNORECASE)
 
 
 def test_the_longest_report_fits_one_page():

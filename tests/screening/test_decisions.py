@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from cervix_models import CervixError
+from cervix_models.photos.reading import read_photo
 from tests.support import BOX, drawing, encoded, masks, scripted_screener
 
 
@@ -48,8 +49,9 @@ LIMITS = [
 def test_each_safety_rule_withholds_a_negative_but_not_a_positive(situation, code):
     report = report_with(**situation)
     assert (report.via.reading, report.via.result, codes(report.reasons)) == ("negative", "indeterminate", [code])
-    assert report.next_step.startswith("Nothing abnormal seen, but")
-    assert report_with(**situation, via_score=0.9).via.result == "positive"
+    assert report.headline == "nothing_seen"
+    positive = "needs_acid" if situation.get("acetic") is False else "positive"
+    assert report_with(**situation, via_score=0.9).headline == positive
 
 
 @pytest.mark.parametrize(
@@ -99,13 +101,33 @@ def test_outlines_land_on_the_photograph_and_clock_hours_follow_them():
     assert report_with(masks=masks()[:, :, ::-1]).via.findings.clock_hours == [10, 11]
 
 
-def test_type_3_is_never_shown_beside_a_fully_visible_junction():
-    assert report_with().via.findings.junction_visible is True
-    assert report_with(type_probabilities=[0.1, 0.2, 0.7]).via.findings.junction_visible is None
+@pytest.mark.parametrize("situation", [{"type_probabilities": [0.1, 0.2, 0.7]}, {"junction_visible": [0.8, 0.2]}])
+def test_either_head_hides_the_zone_and_bars_ablation(situation):
+    report = report_with(via_score=0.9, **situation)
+    assert (report.cervix_type.label, report.via.findings.junction_visible) == (3, False)
+    assert (codes(report.via.do_not_ablate), report.via.ablation_checklist) == (["zone_hidden"], None)
+    assert report.next_step.endswith("Do not ablate: the transformation zone is not fully visible.")
+
+
+def test_an_outline_gives_way_only_to_a_negative_reading_without_acetowhite():
+    negative, positive = (report_with(via_score=score, acetowhite=[0.7, 0.1, 0.2]) for score in (0.1, 0.9))
+    assert (negative.via.result, negative.via.findings.acetowhite, negative.regions.lesion) == (
+        "negative",
+        "absent",
+        [],
+    )
+    assert (positive.via.findings.acetowhite, len(positive.regions.lesion)) == ("dense", 1)
+
+
+def test_without_acid_a_white_area_is_not_via_positive_but_a_cancer_stands():
+    white, growth = (report_with(False, via_score=0.9, suspicious_score=score) for score in (0, 0.9))
+    assert (white.via.reading, white.via.result, white.headline) == ("positive", "indeterminate", "needs_acid")
+    assert white.next_step.startswith("Apply 3-5% acetic acid")
+    assert (growth.via.result, codes(growth.via.do_not_ablate)) == ("suspicious", ["cancer_suspected"])
 
 
 def test_an_untrusted_finding_is_not_shown():
-    findings = report_with().via.findings
+    findings = report_with(via_score=0.9, masks=masks(lesion=False), covers_over_75=[0.1, 0.9]).via.findings
     assert (findings.acetowhite, findings.covers_over_75) == ("thin", None)
 
 
@@ -115,9 +137,10 @@ def test_an_untrusted_finding_is_not_shown():
         ({"masks": masks(lesion=False)}, []),
         ({}, ["outline_but_negative"]),
         ({"suspicious_score": 0.9}, ["possible_cancer"]),
+        ({"acetowhite": [1, 0, 0], "via_score": 0.9}, ["outline_without_acetowhite"]),
         ({"masks": masks(lesion=False), "acetowhite": [0, 0, 1]}, ["acetowhite_but_negative"]),
         ({"masks": masks(lesion=False), "via_score": 0.9}, ["abnormal_without_outline"]),
-        ({"acetowhite": [1, 0, 0], "via_score": 0.9}, ["abnormal_without_acetowhite"]),
+        ({"masks": masks(lesion=False), "acetowhite": [1, 0, 0], "via_score": 0.9}, ["abnormal_without_acetowhite"]),
     ],
 )
 def test_contradictions_are_stated(situation, notes):
@@ -174,3 +197,31 @@ class TestSeveralShots:
     def test_the_photograph_from_before_is_shown_or_its_fault_named(self):
         assert self.combine((500, 400), before=drawing((300, 200))).evidence.before.size == (300, 200)
         assert codes(self.combine((500, 400), before=b"").reasons) == ["before_unreadable"]
+
+
+def by_width(**at_700):
+    """A screener that is negative, but for pictures 700 px wide."""
+    usual = scripted_screener().stages["via"](read_photo(drawing()), None)
+    return scripted_screener(
+        **{name: lambda photo, name=name: at_700[name] if photo.size[0] == 700 else usual[name] for name in at_700}
+    )
+
+
+@pytest.mark.parametrize("after", [drawing(), b""], ids=["negative", "unreadable"])
+def test_a_cancer_from_before_the_acid_leads(after):
+    report = by_width(via_score=0.9, suspicious_score=0.9).combine([after], acetic=True, before=drawing((700, 480)))
+    assert (report.headline, report.acetic, codes(report.reasons)) == ("suspicious", False, ["cancer_before_acid"])
+    assert [(shot.leads, shot.before_acid) for shot in report.shots] == [(False, False), (True, True)]
+    assert (report.evidence.image.width, report.evidence.before) == (700, None)
+
+
+def test_a_white_area_from_before_the_acid_does_not_count():
+    report = by_width(via_score=0.9).combine([drawing()], acetic=True, before=drawing((700, 480)))
+    assert (report.headline, report.shots) == ("negative", None)
+
+
+def test_a_growth_in_a_stained_shot_is_not_lost_behind_a_negative():
+    screener = by_width(suspicious_score=0.9, stain_probabilities=[0, 1, 0])
+    report = screener.combine([drawing(), drawing((700, 480))], acetic=True)
+    assert (report.headline, report.via.result) == ("indeterminate", "indeterminate")
+    assert report.next_step.startswith("Look for a growth")

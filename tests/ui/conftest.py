@@ -51,15 +51,15 @@ def visit(browser):
     """Opens a page, and afterwards checks that it raised nothing, stored nothing and asked no other host."""
     pages, faults = [], []
 
-    def open_page(url, **options):
+    def open_page(url, path="", **options):
         page = browser.new_page(**options)
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.removeprefix("blob:").startswith(url) or faults.append(request))
         pages.append(page)
-        page.goto(url)
-        page.wait_for_selector("#single [data-ready]")
+        page.goto(url + path)
+        page.wait_for_selector("[data-ready]")
         return page
 
     yield open_page

@@ -19,9 +19,9 @@ if __name__ == "__main__":
         with served(Path(scratch), arguments) as app, chromium(Path(scratch), [drawing()]) as browser:
             page = browser.new_page(viewport={"width": 1200, "height": 1100})
             page.goto(app.url)
-            page.wait_for_selector("#single [data-ready]")
-            page.locator("#single input[type=radio][value=true]").check()
+            page.wait_for_selector("[data-ready]")
             page.locator("#single input[type=file]").first.set_input_files(picture)
+            page.locator("#single input[type=radio][value=true]").check()
             page.locator("#single .cx-report").screenshot(path=TARGET)
     with Image.open(TARGET) as image:
         image.crop((0, 0, image.width, min(image.height, 620))).quantize(128).save(TARGET, optimize=True)

@@ -5,7 +5,6 @@ import time
 import uuid
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import httpx
 import numpy as np
@@ -20,9 +19,10 @@ from cervix_models.serving import listen
 from cervix_models.ui import api
 from cervix_models.ui.allow_list import LARGEST_UPLOAD
 from cervix_models.ui.examples import load_gallery
-from cervix_models.ui.server import create_app, web_server
+from cervix_models.ui.server import create_app
 from tests.support import drawing, encoded, scripted_screener
 from tests.ui.scripted_app import NEGATIVE, POSITIVE, screener
+from tests.ui.serving import in_this_process
 
 PHOTO = encoded(drawing())
 LARGE = PHOTO + bytes(2_000_000)  # too large to be held in memory
@@ -42,20 +42,6 @@ def bait():
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
-
-
-@contextmanager
-def in_this_process(application):
-    server = web_server(application)
-    with listen("127.0.0.1", 0) as listener:
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        try:
-            with httpx.Client(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60) as client:
-                yield client
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 def upload(http, content=PHOTO):

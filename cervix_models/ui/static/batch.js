@@ -1,6 +1,8 @@
 // Many files, as a table. A row holds only its cells; its report is made again from the file when it is opened.
 
-import { ask, onChoose, onDropOrPaste, pause, Question, Result, save } from "./common.js";
+import { explainFailure, onChoose, onDropOrPaste, Question, Result, save, stamp } from "./common.js";
+import { ask, pause } from "./requests.js";
+import { label, language, say } from "./words.js";
 
 const AT_ONCE = 3;
 const order = new Intl.Collator(undefined, { numeric: true });
@@ -9,48 +11,46 @@ async function askPatiently(fields, signal) {
   for (let attempt = 1; ; attempt++) {
     try {
       return await ask("row", fields, signal);
-    } catch (error) {
-      if (!error.busy || attempt === 5) return { failure: error.message };
+    } catch ({ word }) {
+      if (word !== "busy" || attempt === 5) return { failure: word };
       await pause(1000 * attempt);
     }
   }
 }
 
-/** What each column shows, and what it sorts by. */
-function columns(name, { cells, headline, concern, failure }) {
-  if (failure) return [[name, name], [`No report. ${failure}`, -1], ["", 0], ["", -1]];
-  const blur = cells.blur_probability;
-  return [
-    [name, name],
-    [headline.label, concern],
-    [cells.cervix_type, Number(cells.cervix_type)],
-    blur ? [`${Math.round(100 * blur)}%`, Number(blur)] : ["", -1],
-  ];
+function fill(line, name, { cells, headline, concern, failure }) {
+  const [file, result, type, blur] = [0, 1, 2, 3].map(() => line.insertCell());
+  file.append(Object.assign(document.createElement("button"), { textContent: name }));
+  result.dataset.sign = headline?.sign ?? "X";
+  if (failure) {
+    explainFailure(result, failure);
+    return [name, -1, 0, -1];
+  }
+  label(result, `headline.${cells.headline}`);
+  result.style.setProperty("--tone", headline.colour);
+  type.textContent = cells.cervix_type;
+  blur.textContent = cells.blur_probability && `${Math.round(100 * cells.blur_probability)}%`;
+  return [name, concern, Number(cells.cervix_type), Number(cells.blur_probability || -1)]; // what the columns sort by
 }
 
-export function start(tab) {
+export function start(tab, { columns, formula }) {
   const find = (selector) => tab.querySelector(selector);
   const body = find("tbody");
   const result = new Result(tab);
-  const question = new Question(tab, read);
+  const question = new Question(tab, readAll);
   let running = new AbortController();
   let files = [];
   let rows = [];
   let sorting = null;
 
-  function addRow(place, file, fields, answer) {
+  function addRow(place, fields, answer) {
     const line = body.insertRow();
-    const shown = columns(file.name, answer);
-    for (const [text] of shown) line.insertCell().textContent = text;
-    line.cells[0].replaceChildren(Object.assign(document.createElement("button"), { textContent: file.name }));
-    line.cells[1].dataset.sign = answer.headline?.sign ?? "X";
-    if (answer.headline) line.cells[1].style.setProperty("--tone", answer.headline.colour);
     line.onclick = () => {
       find("[aria-current]")?.removeAttribute("aria-current");
       line.setAttribute("aria-current", "true");
       result.show(fields, result.body);
     };
-    rows.push({ place, line, cells: answer.cells, keys: shown.map(([, key]) => key) });
+    rows.push({ place, line, ...answer, keys: fill(line, files[place].name, answer) });
   }
 
   function sort() {
@@ -62,30 +62,30 @@ export function start(tab) {
   }
 
   function count() {
-    const failed = rows.filter((row) => !row.cells).length;
+    const failed = rows.filter((row) => row.failure).length;
+    const finished = rows.length === files.length;
     find(".cx-progress").hidden = find(".cx-table").hidden = !files.length;
     Object.assign(find("progress"), { max: files.length || 1, value: rows.length });
-    find(".cx-progress span").textContent =
-      `${rows.length - failed} of ${files.length} done` + (failed ? `; ${failed} failed and not in the CSV` : "");
-    find(".cx-csv").disabled = rows.length < files.length || failed === rows.length;
+    const counts = { done: rows.length - failed, all: files.length, failed };
+    label(find(".cx-progress span"), failed ? "doneAndFailed" : "done", counts);
+    find(".cx-csv").disabled = !finished;
+    find(".cx-again").hidden = !(finished && failed);
   }
 
-  function read() {
+  function read(places) {
     running.abort();
-    result.clear();
-    body.replaceChildren();
-    rows = [];
-    count();
-    if (!files.length) return;
     const { signal } = (running = new AbortController());
-    const acetic = question.use();
-    const waiting = files.entries();
+    const again = new Set(places);
+    for (const row of rows) if (again.has(row.place)) row.line.remove();
+    rows = rows.filter((row) => !again.has(row.place));
+    count();
+    const waiting = again.values();
     const work = async () => {
-      for (const [place, file] of waiting) {
-        const fields = [["photo", file], ["acetic", acetic]];
-        const answer = await askPatiently(fields, signal);
+      for (const place of waiting) {
+        const fields = [["photo", files[place]], ["acetic", question.answer]];
+        const answer = await askPatiently([...fields, ["language", language]], signal);
         if (signal.aborted) return;
-        addRow(place, file, fields, answer);
+        addRow(place, fields, answer);
         sort();
         count();
       }
@@ -93,20 +93,33 @@ export function start(tab) {
     for (let worker = 0; worker < AT_ONCE; worker++) work();
   }
 
+  function readAll() {
+    result.clear();
+    body.replaceChildren();
+    rows = [];
+    read(files.keys());
+  }
+
   function open(chosen) {
-    question.renew();
     files = chosen;
-    read();
+    question.renew(files.length > 0);
+    readAll();
+  }
+
+  /** The server made no row for this file, but a list that left it out would lose the woman. */
+  function unread({ place, failure }) {
+    const file = files[place].name.replace(new RegExp(formula, "g"), "$1'");
+    return { file, status: "error", headline: "error", reasons: "not_sent", next_step: say(failure) };
   }
 
   onChoose(tab, "photos", open);
   onDropOrPaste(tab, open);
-  find(".cx-clear").onclick = () => open([]);
+  find(".cx-again").onclick = () => read(rows.filter((row) => row.failure).map((row) => row.place));
   find(".cx-csv").onclick = () => {
-    const table = rows.flatMap((row) => row.cells ?? []);
-    const lines = [Object.keys(table[0]), ...table.map(Object.values)];
+    const table = rows.map((row) => row.cells ?? unread(row));
+    const lines = [columns, ...table.map((cells) => columns.map((column) => cells[column] ?? ""))];
     const quote = (cell) => `"${cell.replaceAll('"', '""')}"`;
-    save("reports.csv", "\ufeff" + lines.map((line) => line.map(quote).join(",") + "\r\n").join(""));
+    save(`reports-${stamp()}.csv`, "\ufeff" + lines.map((line) => line.map(quote).join(",") + "\r\n").join(""));
   };
   tab.querySelectorAll("th").forEach((heading, column) => {
     heading.onclick = () => {
@@ -118,5 +131,5 @@ export function start(tab) {
       sort();
     };
   });
-  tab.dataset.ready = "";
+  return { clear: () => open([]), result };
 }

@@ -1,11 +1,14 @@
 // The live focus guide. One frame is on its way at a time, so a slow server drops frames and never lags behind.
 
-import { ask, fromBase64, isShown, pause, Question, Result } from "./common.js";
+import { fromBase64, isShown, Question, Result } from "./common.js";
+import { ask, pause } from "./requests.js";
+import { language, say, write } from "./words.js";
 
 const GUIDE_SIDE = 640;
 const SHORTEST_FRAME_MS = 66;
 const RECENT_SECONDS = 5;
-const AIM = "Point the camera at the cervix.";
+const FRESH_MS = 2000; // advice on an older frame is about where the camera used to point
+const STALLED_MS = 8000;
 const REAR_CAMERA = { video: { facingMode: "environment", width: { ideal: 1920 }, height: { ideal: 1440 } } };
 
 function draw(source, side = Infinity, canvas = document.createElement("canvas")) {
@@ -27,10 +30,10 @@ function jpeg(canvas, name) {
 class Recent {
   #bySecond = new Map();
 
-  add(frame, { cervix, quality, faults }) {
+  add(frame, taken, { cervix, quality, faults }) {
     const rank = 4 * Boolean(cervix) + 2 * !faults.length - quality.blur_probability;
-    const now = Math.floor(performance.now() / 1000);
-    if (rank >= (this.#bySecond.get(now)?.rank ?? -Infinity)) this.#bySecond.set(now, { frame, rank });
+    const second = Math.floor(taken / 1000);
+    if (rank >= (this.#bySecond.get(second)?.rank ?? -Infinity)) this.#bySecond.set(second, { frame, rank });
   }
 
   /** Undefined once every frame is too old. */
@@ -42,7 +45,7 @@ class Recent {
   }
 }
 
-export function start(tab) {
+export function start(tab, { onNewWoman }) {
   const find = (selector) => tab.querySelector(selector);
   const [video, box, use] = [find("video"), find(".cx-box"), find(".cx-use")];
   const result = new Result(tab);
@@ -51,20 +54,22 @@ export function start(tab) {
   let photo = null;
 
   function report() {
-    if (photo) result.show([["photo", photo], ["acetic", question.use()]], question.form);
+    if (photo) result.show([["photo", photo], ["acetic", question.answer]], question.orElse(result.body));
   }
 
   function setLive(live) {
+    const focused = tab.contains(document.activeElement);
     find(".cx-start").hidden = live;
-    find(".cx-stop").hidden = find(".cx-live").hidden = !live;
-    box.hidden = true;
-    withdraw();
+    find(".cx-live").hidden = !live;
+    if (focused) find(live ? ".cx-stop" : ".cx-start").focus({ preventScroll: true });
+    blank("aim");
+    offer(null);
   }
 
   function gauge(name, share) {
     const meter = find(`meter[name=${name}]`);
-    meter.value = share;
-    meter.nextSibling.value = `${Math.round(100 * share)}%`;
+    meter.value = share ?? 0;
+    meter.nextSibling.value = share == null ? "" : `${Math.round(100 * share)}%`;
   }
 
   function show({ cervix, quality, faults }) {
@@ -74,86 +79,99 @@ export function start(tab) {
     box.classList.toggle("cx-faulty", faults.length > 0);
     gauge("sharpness", 1 - quality.blur_probability);
     gauge("glare", quality.glare_fraction);
-    advise(cervix ? (faults[0]?.message ?? "Sharp and well lit.") : `${AIM} ${faults[0]?.message ?? ""}`.trim());
+    const fault = faults[0]?.message;
+    write(find(".cx-advice"), cervix ? (fault ?? say("sharp")) : `${say("aim")} ${fault ?? ""}`.trim());
   }
 
-  function advise(advice) {
-    if (find(".cx-advice").textContent !== advice) find(".cx-advice").textContent = advice;
+  function blank(word) {
+    box.hidden = true;
+    gauge("sharpness", null);
+    gauge("glare", null);
+    write(find(".cx-advice"), say(word));
   }
 
-  async function guide(signal) {
+  async function guide(signal, stream) {
     const recent = new Recent();
-    while (!signal.aborted && isShown(tab) && !document.hidden && video.srcObject.active) {
-      const frame = draw(video);
-      const asked = ask("focus", [["photo", jpeg(draw(frame, GUIDE_SIDE), "frame.jpg")]], signal);
-      const soonest = pause(SHORTEST_FRAME_MS);
-      try {
-        const focus = await asked;
-        signal.throwIfAborted();
-        show(focus);
-        recent.add(frame, focus);
-      } catch (error) {
-        // A colourless frame, of a wall or a speculum, is refused. The next may be fine.
-        if (!error.busy && !error.refused) throw error;
-        box.hidden = true;
-        gauge("sharpness", 0);
-        gauge("glare", 0);
-        advise(error.busy ? error.message : `${AIM} The picture must be in colour.`);
-        if (error.busy) await pause(500);
-      }
-      signal.throwIfAborted();
+    const watched = () => isShown(tab) && !document.hidden && stream.active;
+    let advisedOn = performance.now();
+    const isFresh = () => performance.now() - advisedOn < FRESH_MS;
+    // It runs beside the requests, since a stalled one reports nothing.
+    const watchdog = setInterval(() => {
+      if (!watched()) return stop();
+      if (!isFresh()) blank("waiting");
       offer(recent.best);
+    }, 250);
+    signal.addEventListener("abort", () => clearInterval(watchdog));
+    while (!signal.aborted) {
+      const [frame, taken] = [draw(video), performance.now()];
+      const fields = [["photo", jpeg(draw(frame, GUIDE_SIDE), "frame.jpg")], ["language", language]];
+      const soonest = pause(SHORTEST_FRAME_MS);
+      const answer = await ask("focus", fields, signal, STALLED_MS).catch((error) => error);
+      if (signal.aborted) return;
+      advisedOn = taken;
+      if (answer instanceof Error) {
+        // A colourless frame, of a wall or a speculum, is refused. The next may be fine.
+        blank(answer.refused ? "inColour" : answer.word === "busy" ? "busy" : "waiting");
+        if (!answer.refused) await pause(500);
+      } else {
+        recent.add(frame, taken, answer);
+        if (isFresh()) show(answer);
+      }
+      if (!signal.aborted) offer(recent.best);
       await soonest;
     }
   }
 
-  function withdraw() {
-    use.disabled = true;
-    use.onclick = null;
-    use.firstChild.width = 0;
-  }
-
   function offer(frame) {
-    if (!frame) return withdraw();
-    draw(frame, 128, use.firstChild);
-    use.disabled = false;
-    use.onclick = () => {
-      stop();
-      photo = jpeg(frame, "camera.jpg");
-      report();
-    };
+    use.disabled = !frame;
+    if (frame) draw(frame, 128, use.firstChild);
+    else use.firstChild.width = 0;
+    use.onclick =
+      frame &&
+      (() => {
+        photo = jpeg(frame, "camera.jpg");
+        stop();
+        report();
+      });
   }
 
   function stop() {
     running.abort();
     setLive(false);
+    if (!photo) question.renew(false);
+  }
+
+  function clear() {
+    photo = null;
+    stop();
+    result.clear();
   }
 
   async function film() {
-    photo = null;
-    question.renew();
-    result.clear();
-    if (!navigator.mediaDevices) return result.clear("Browsers allow the live camera only over HTTPS or on localhost.");
+    onNewWoman();
+    if (!navigator.mediaDevices) return result.clear("needsHttps");
     const { signal } = (running = new AbortController());
     setLive(true);
+    question.renew(true);
     let stream;
     try {
       stream = await navigator.mediaDevices.getUserMedia(REAR_CAMERA);
       signal.throwIfAborted();
       video.srcObject = stream;
       await video.play();
-      find(".cx-live").scrollIntoView({ block: "nearest" });
-      await guide(signal);
-    } catch (error) {
-      const fix = stream ? error.message : "Connect a camera, and allow this page to use it.";
-      if (!signal.aborted) result.clear(`The camera guide stopped. ${fix}`);
+      signal.throwIfAborted();
+      find(".cx-live").scrollIntoView();
+      await guide(signal, stream);
+    } catch {
+      if (signal.aborted) return;
+      stop();
+      result.clear("noCamera");
     } finally {
       stream?.getTracks().forEach((track) => track.stop());
-      if (!signal.aborted) stop();
     }
   }
 
   find(".cx-start").onclick = film;
   find(".cx-stop").onclick = stop;
-  tab.dataset.ready = "";
+  return { clear, result };
 }

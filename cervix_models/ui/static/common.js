@@ -1,29 +1,17 @@
 // What the three tabs share.
 
-/** Post a form, given as [name, value] pairs, and return the answer. A failure's message is fit to show. */
-export async function ask(route, fields, signal) {
-  const body = new FormData();
-  for (const [name, value] of fields) if (value != null) body.append(name, value);
-  const address = new URL(`../${route}`, import.meta.url);
-  const response = await fetch(address, { method: "POST", body, signal }).catch(() => {
-    throw new Error("The photograph could not be sent. Check that the app is running and the file is still there.");
-  });
-  if (response.ok) return response.json();
-  const { detail } = await response.json().catch(() => ({}));
-  const message =
-    response.status === 413
-      ? "Too large to send. Use photographs of under 100 MB each, and 200 MB together."
-      : typeof detail === "string"
-        ? detail
-        : "The server could not make a report.";
-  throw Object.assign(new Error(message), { busy: response.status === 503, refused: response.status === 400 });
-}
-
-export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+import { ask } from "./requests.js";
+import { label, language } from "./words.js";
 
 export const isShown = (element) => element.offsetParent !== null;
 
 export const fromBase64 = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+
+/** The local date and time, which keeps one woman's download from taking the name of another's. */
+export function stamp() {
+  const local = new Date(Date.now() - 60_000 * new Date().getTimezoneOffset());
+  return local.toISOString().slice(0, 19).replace("T", "-").replaceAll(":", "");
+}
 
 export function save(name, content) {
   const link = Object.assign(document.createElement("a"), { download: name });
@@ -53,31 +41,42 @@ export function onDropOrPaste(tab, use) {
   document.addEventListener("paste", receive);
 }
 
-/** The acetic acid question. An answer serves one photograph, and never carries over to the next. */
+/** The acetic acid question. It is only ever asked about photographs at hand, so no answer waits for the next woman. */
 export class Question {
-  #used = false;
-
   constructor(tab, onChange) {
     this.form = tab.querySelector(".cx-question");
     this.form.addEventListener("change", onChange);
+    this.form.onsubmit = () => false; // Enter would reload the page
   }
 
-  /** The answer, which from now on belongs to the current photograph. */
-  use() {
-    this.#used = true;
+  get answer() {
     return this.form.elements.acetic.value || null;
   }
 
-  /** Forget the answer, unless it was given ahead of the photograph that is coming. */
-  renew() {
-    if (this.#used) this.form.reset();
-    this.#used = false;
+  /** Forget the answer, and ask again or go away. */
+  renew(asking) {
+    this.form.reset();
+    this.form.hidden = !asking;
   }
+
+  /** What to bring to the top of the screen: the question for as long as it is open, and then the report. */
+  orElse(element) {
+    return this.form.querySelector(":checked") ? element : this.form;
+  }
+}
+
+/** Say on a status line why there is no report. */
+export function explainFailure(element, word) {
+  const [lead, cause] = [document.createElement("span"), document.createElement("span")];
+  label(lead, "noReport");
+  label(cause, word);
+  element.replaceChildren(lead, " ", cause);
 }
 
 /** Where a report appears. The old one goes before a new one is asked for, and a late answer is ignored. */
 export class Result {
   #request = new AbortController();
+  #fields = null;
 
   constructor(tab) {
     [this.status, this.retry, this.body, this.downloads] = ["status", "retry", "result", "downloads"].map((part) =>
@@ -85,32 +84,48 @@ export class Result {
     );
   }
 
-  clear(message = "") {
+  clear(word) {
     this.#request.abort();
+    this.#fields = null;
     this.body.replaceChildren();
     this.body.ariaBusy = "false";
     this.downloads.hidden = this.retry.hidden = true;
     this.downloads.onclick = this.retry.onclick = null;
-    this.status.textContent = message;
+    this.status.classList.remove("cx-unseen");
+    label(this.status, word);
+  }
+
+  /** Make the same report again, as the language has changed. */
+  refresh() {
+    if (this.#fields) this.show(this.#fields);
   }
 
   async show(fields, scrollTo) {
-    this.clear("Reading the photograph…");
+    this.clear("reading");
+    this.#fields = fields;
     this.body.ariaBusy = "true";
+    if (scrollTo) (scrollTo === this.body ? this.status : scrollTo).scrollIntoView();
     const { signal } = (this.#request = new AbortController());
+    const place = [["language", language], ["utc_offset", -new Date().getTimezoneOffset()]];
     try {
-      const { report, html, downloads } = await ask("report", fields, signal);
+      const { report, html, downloads } = await ask("report", [...fields, ...place], signal);
       if (signal.aborted) return;
-      this.clear();
+      label(this.status, `headline.${report.headline}`);
+      this.status.classList.add("cx-unseen"); // for screen readers: the report itself shows it
       this.body.innerHTML = html; // escaped by the server
+      const name = `${report.file.replace(/\.[^.]*$/, "").slice(0, 60)}-report-${stamp()}`;
       this.downloads.hidden = false;
-      this.downloads.onclick = ({ target: { value: ending } }) => {
-        if (ending) save(`${report.file.replace(/\.[^.]*$/, "")}-report${ending}`, fromBase64(downloads[ending]));
+      this.downloads.onclick = ({ target }) => {
+        const ending = target.closest("button")?.value;
+        if (ending) save(name + ending, fromBase64(downloads[ending]));
       };
+      this.body.ariaBusy = "false";
       scrollTo?.scrollIntoView();
     } catch (error) {
       if (signal.aborted) return;
-      this.clear(`No report. ${error.message}`);
+      label(this.status);
+      explainFailure(this.status, error.word ?? "failed");
+      this.body.ariaBusy = "false";
       this.retry.hidden = false;
       this.retry.onclick = () => this.show(fields, scrollTo);
     }

@@ -1,46 +1,76 @@
 // One woman: a photograph, any further shots, and the photograph from before the acid.
 
 import { onChoose, onDropOrPaste, Question, Result } from "./common.js";
+import { label } from "./words.js";
 
-export function start(tab) {
+export function start(tab, { onNewWoman, mostShots }) {
+  const find = (selector) => tab.querySelector(selector);
   const result = new Result(tab);
   const question = new Question(tab, update);
-  const more = tab.querySelector(".cx-more");
-  let fields = [];
+  let chosen = []; // each a form field, its value, and the name to show
 
-  function update() {
-    more.hidden = !fields.length;
-    if (fields.length) result.show([...fields, ["acetic", question.use()]], question.form);
-    else result.clear();
+  const shots = () => chosen.filter(({ field }) => field !== "before");
+  const fromFile = (field) => (file) => ({ field, value: file, name: file.name });
+
+  function listed(item) {
+    const line = find("template").content.firstChild.cloneNode(true);
+    const [name, remove] = line.children;
+    name.textContent = `${item.name} `;
+    if (item.field === "before") label(name.appendChild(document.createElement("em")), "before");
+    label(remove, "remove");
+    remove.ariaDescription = item.name;
+    remove.onclick = () => {
+      chosen = chosen.filter((other) => other !== item);
+      if (!shots().length) return clear();
+      update();
+      find("[name=shots]").focus({ preventScroll: true });
+    };
+    return line;
   }
 
-  function begin(...first) {
-    question.renew();
-    fields = first;
+  function update() {
+    find(".cx-more").hidden = !chosen.length;
+    find(".cx-shots").replaceChildren(...(chosen.length > 1 ? chosen.map(listed) : []));
+    label(find(".cx-limit"));
+    if (!chosen.length) return result.clear();
+    const fields = chosen.map(({ field, value }) => [field, value]);
+    result.show([...fields, ["acetic", question.answer]], question.orElse(result.body));
+  }
+
+  function clear() {
+    chosen = [];
+    question.renew(false);
+    update();
+  }
+
+  function begin(first) {
+    onNewWoman();
+    chosen = [first];
+    question.renew(true);
     update();
   }
 
   function open(files) {
-    if (files.length === 1) return begin(["photo", files[0]]);
+    if (files.length === 1) return begin(fromFile("photo")(files[0]));
     // Whether these show one woman or several is not ours to guess.
-    begin();
-    result.clear("Several files came at once. Use Many files, or open one here and then add shots of the same woman.");
+    onNewWoman();
+    result.clear("several");
   }
 
   onChoose(tab, "photo", open);
   onChoose(tab, "capture", open);
   onDropOrPaste(tab, open);
   onChoose(tab, "shots", (files) => {
-    fields.push(...files.map((file) => ["photo", file]));
+    if (shots().length + files.length > mostShots) return label(find(".cx-limit"), "tooMany", { most: mostShots });
+    chosen.push(...files.map(fromFile("photo")));
     update();
   });
   onChoose(tab, "before", ([file]) => {
-    fields = [...fields.filter(([name]) => name !== "before"), ["before", file]];
+    chosen = [...shots(), fromFile("before")(file)];
     update();
   });
-  tab.querySelector(".cx-clear").onclick = () => begin();
   for (const example of tab.querySelectorAll(".cx-gallery button")) {
-    example.onclick = () => begin(["example", example.value]);
+    example.onclick = () => begin({ field: "example", value: example.value, name: example.title });
   }
-  tab.dataset.ready = "";
+  return { clear, result };
 }
