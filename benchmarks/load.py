@@ -47,8 +47,10 @@ def agree(report: dict[str, Any], expected: dict[str, Any]) -> bool:
     return words == expected_words and all(abs(a - b) < 0.005 for a, b in zip(numbers, expected_numbers, strict=True))
 
 
-def post(http: httpx.Client, path: Path) -> httpx.Response:
-    return http.post("/screen/report", files={"photo": (path.name, path.read_bytes())}, data={"acetic": "true"})
+def post(http: httpx.Client, path: Path, visitor: int = 0) -> httpx.Response:
+    proxied = {"X-Forwarded-For": f"192.0.2.{visitor}"}  # one client alone cannot fill the queue
+    photo = {"photo": (path.name, path.read_bytes())}
+    return http.post("/screen/report", files=photo, data={"acetic": "true"}, headers=proxied)
 
 
 def steady(app: Served, expected: dict[Path, dict[str, Any]], clients: int, photographs: int) -> dict[str, Any]:
@@ -83,10 +85,10 @@ def steady(app: Served, expected: dict[Path, dict[str, Any]], clients: int, phot
 
 
 def burst(app: Served, path: Path) -> Counter[str]:
-    """Three queues' worth at once: the surplus must be told so, and nobody left hanging."""
+    """Three queues' worth of visitors at once: the surplus must be told so, and nobody left hanging."""
     count = 3 * QUEUE_SIZE
     with httpx.Client(base_url=app.url, timeout=120) as http, ThreadPoolExecutor(count) as pool:
-        replies = list(pool.map(lambda _: post(http, path), range(count)))
+        replies = list(pool.map(lambda visitor: post(http, path, visitor), range(count)))
     return Counter("answered" if reply.is_success else FULL if FULL in reply.text else "other" for reply in replies)
 
 

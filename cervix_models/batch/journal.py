@@ -1,36 +1,51 @@
-"""A batch's output folder. Each result is committed to SQLite, and the CSV and JSON Lines are made from that."""
+"""A batch's memory. Each result is committed to SQLite, under the file's path and a hash of its content."""
 
-import csv
 import hashlib
 import json
 import os
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cervix_models.base.errors import CervixError
 from cervix_models.base.files import atomic_write
-from cervix_models.batch.results import Result
-from cervix_models.report.table import COLUMNS
+from cervix_models.base.permissions import make_private
+from cervix_models.batch.inputs import Entry
+from cervix_models.batch.results import Request, Result
 
 JOURNAL, CSV, JSON_LINES, PDFS = "journal.sqlite", "reports.csv", "reports.jsonl", "pdf"
+FORMAT = 2  # in format 1, a path had one row
 
 # The exclusive lock keeps a second run out, and the system releases it however this one ends.
-_SCHEMA = """
-PRAGMA locking_mode = EXCLUSIVE;
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE IF NOT EXISTS results (path BLOB PRIMARY KEY, stamp TEXT, status TEXT, json TEXT, row TEXT);
+_OPENING = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+_SCHEMA = f"""
+BEGIN;
+PRAGMA user_version = {FORMAT};
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE written (name TEXT PRIMARY KEY, digest TEXT);
+CREATE TABLE results (
+    path BLOB, digest TEXT, file_state TEXT, labels TEXT, woman TEXT, status TEXT, json TEXT, row TEXT,
+    PRIMARY KEY (path, digest)
+);
+COMMIT;
 """
 _UPSERT = """
-INSERT INTO results VALUES (:path, :stamp, :status, :json, :row)
-ON CONFLICT DO UPDATE SET stamp = :stamp, status = :status, json = :json, row = :row
+INSERT INTO results VALUES (:path, :digest, '', :labels, :woman, :status, :json, :row)
+ON CONFLICT DO UPDATE SET file_state = '', labels = :labels, woman = :woman, status = :status, json = :json, row = :row
 """
+
+
+@dataclass(frozen=True)
+class Record:
+    entry: Entry
+    file_state: str  # empty, or "replaced" or "removed" since it was read
+    report: dict[str, Any]
+    row: dict[str, str]
 
 
 @contextmanager
@@ -39,9 +54,18 @@ def open_journal(out: Path, settings: Mapping[str, Any]) -> Iterator["Journal"]:
     if not (out / JOURNAL).exists() and any((out / name).exists() for name in (CSV, JSON_LINES)):
         raise CervixError(f"{out} holds reports but no {JOURNAL} to continue from. Choose another --out folder.")
     out.mkdir(parents=True, exist_ok=True)
+    if not any(out.iterdir()):  # a folder that is used for other things keeps its permissions
+        make_private(out)
+    if not (out / JOURNAL).exists():
+        (out / JOURNAL).touch(0o600)
+        make_private(out / JOURNAL)
     try:
         with closing(sqlite3.connect(out / JOURNAL, timeout=1, isolation_level=None)) as database:
-            database.executescript(_SCHEMA)
+            database.executescript(_OPENING)
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                database.executescript(_SCHEMA)
+            if database.execute("PRAGMA user_version").fetchone() != (FORMAT,):
+                raise CervixError(f"{out} holds another release's batch, which stays as it is. Choose another --out.")
             journal = Journal(out, database)
             journal.require(settings)
             for leftover in [*out.glob(".partial-*"), *out.glob(f"{PDFS}/.partial-*")]:
@@ -72,84 +96,112 @@ class Journal:
                     "Repeat the earlier command to continue it, or choose another --out folder."
                 )
 
-    def to_do(self, paths: Iterable[str], pdf: bool) -> dict[str, str]:
-        """Files that are new, changed, unread or without their PDF, each with its stamp as of now."""
-        waiting: dict[bytes, str] = {}
-        for path in paths:
-            stamp, status = self._find(path, "stamp, status") or (None, None)
-            if stamp != _stamp(path) or status == "error" or (pdf and not (self.out / _pdf_name(path)).exists()):
-                waiting.setdefault(_key(path), path)
-        # The user has dealt with an unreadable file by removing it.
-        for (key,) in self.database.execute("SELECT path FROM results WHERE status = 'error'").fetchall():
-            if key not in waiting and not os.path.lexists(key):
-                self.database.execute("DELETE FROM results WHERE path = ?", (key,))
-        return {path: _stamp(path) for path in waiting.values()}
+    def recall(self, entry: Entry, digest: str) -> Entry:
+        """What a sheet once said of this photograph stands, if no sheet lists it now."""
+        known = self._find(entry.path, digest, "labels")
+        return Entry(entry.path, *json.loads(known[0])) if known and entry.listed_in is None else entry
 
-    def add(self, path: str, stamp: str, result: Result) -> None:
-        pdf = self.out / _pdf_name(path)
+    def reuse(self, entry: Entry, digest: str, request: Request) -> bool:
+        """Bring this photograph's row up to date, if it has one that answers `request`."""
+        status, line = self._find(entry.path, digest, "status, json") or ("error", "")
+        if status == "error" or json.loads(line)["acetic"] != request.acetic:
+            return False
+        if request.pdf and not (self.out / _pdf_name(entry.path, digest)).exists():
+            return False
+        values = _identity(entry, digest)
+        self._set_others_aside(values)
+        self.database.execute(
+            "UPDATE results SET file_state = '', labels = :labels, woman = :woman "
+            "WHERE path = :path AND digest = :digest AND (file_state != '' OR labels != :labels)",
+            values,
+        )
+        return True
+
+    def add(self, entry: Entry, digest: str, result: Result) -> None:
+        name = _pdf_name(entry.path, digest)
+        pdf = self.out / name
         if result.pdf:
-            pdf.parent.mkdir(exist_ok=True)
-            with atomic_write(pdf) as partial:
+            if not pdf.parent.exists():
+                pdf.parent.mkdir()
+                make_private(pdf.parent)
+            with atomic_write(pdf, private=True) as partial:
                 partial.write_bytes(result.pdf)
         else:
-            pdf.unlink(missing_ok=True)  # it shows what the file held before
-        row = json.dumps(result.row | {"pdf": _pdf_name(path) if result.pdf else ""})
-        values = {"path": _key(path), "stamp": stamp, "status": result.status, "json": result.json, "row": row}
+            pdf.unlink(missing_ok=True)  # it shows the reading at another stage
+        row = json.dumps(result.row | {"pdf": name if result.pdf else ""})
+        values = _identity(entry, digest) | {"status": result.status, "json": result.json, "row": row}
+        self._set_others_aside(values)
         self.database.execute(_UPSERT, values)
 
-    def forget_old_names(self) -> int:
-        """Drop the rows that renamed files left behind. Returns how many other rows have lost their file."""
-        # A name may be a woman's, and corrected. The file is known again by its size, date and report.
-        gone, present = {}, set()
-        for key, stamp, line in self.database.execute("SELECT path, stamp, json FROM results WHERE status != 'error'"):
-            digest = hashlib.sha256(json.dumps(json.loads(line) | {"file": stamp}).encode()).digest()
-            if os.path.lexists(key):
-                present.add(digest)
-            else:
-                gone[key] = digest
-        renamed = [key for key, digest in gone.items() if digest in present]
-        for key in renamed:
-            (self.out / _pdf_name(os.fsdecode(key))).unlink(missing_ok=True)
-            self.database.execute("DELETE FROM results WHERE path = ?", (key,))
-        return len(gone) - len(renamed)
+    def _set_others_aside(self, values: dict[str, Any]) -> None:
+        """Cameras reuse names, so what this path held before may be another woman's."""
+        self.database.execute(
+            "UPDATE results SET file_state = iif(:digest = '', 'removed', 'replaced') "
+            "WHERE path = :path AND digest != :digest AND file_state = ''",
+            values,
+        )
 
-    def status(self, path: str) -> str:
-        return self._find(path, "status")[0]
+    def tidy(self, asked_for: set[bytes]) -> int:
+        """Drop the rows that say nothing any more. Returns how many others have lost their file."""
+        for (key,) in self.database.execute("SELECT path FROM results WHERE file_state = ''").fetchall():
+            if key not in asked_for and not os.path.lexists(key):
+                self.database.execute(
+                    "UPDATE results SET file_state = 'removed' WHERE path = ? AND file_state = ''", (key,)
+                )
+        # A mistyped name, or a renamed file's old one: that may be a woman's name, and corrected.
+        spent = self.database.execute(
+            "SELECT path, digest FROM results WHERE file_state != '' AND (digest = '' OR digest IN "
+            "(SELECT digest FROM results WHERE file_state = '' AND status != 'error'))"
+        )
+        for key, digest in spent.fetchall():
+            (self.out / _pdf_name(os.fsdecode(key), digest)).unlink(missing_ok=True)
+            self.database.execute("DELETE FROM results WHERE path = ? AND digest = ?", (key, digest))
+        return self.database.execute("SELECT count(*) FROM results WHERE file_state != ''").fetchone()[0]
 
-    def json(self, path: str) -> str:
-        return self._find(path, "json")[0]
+    def current(self, path: str) -> Record:
+        return next(self._records("WHERE path = ? AND file_state = ''", key_of(path)))
 
-    def write_json_lines(self) -> None:
-        with atomic_write(self.out / JSON_LINES) as partial, partial.open("w", encoding="utf-8") as file:
-            file.writelines(f"{line}\n" for line in self._all("json"))
+    def records(self) -> Iterator[Record]:
+        return self._records("ORDER BY rowid")
 
-    def write_csv(self) -> None:
-        with atomic_write(self.out / CSV) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
-            writer = csv.DictWriter(file, [*COLUMNS, "pdf"])
-            writer.writeheader()
-            writer.writerows(map(json.loads, self._all("row")))
+    def records_by_woman(self) -> Iterator[Record]:
+        return self._records("WHERE woman IS NOT NULL ORDER BY min(rowid) OVER (PARTITION BY woman), rowid")
 
-    def _find(self, path: str, columns: str) -> Any:
-        return self.database.execute(f"SELECT {columns} FROM results WHERE path = ?", (_key(path),)).fetchone()
+    def written(self, name: str) -> str | None:
+        """The hash that a table had when this batch last wrote it."""
+        return self.database.execute("SELECT max(digest) FROM written WHERE name = ?", (name,)).fetchone()[0]
 
-    def _all(self, column: str) -> Iterator[str]:
-        return (value for (value,) in self.database.execute(f"SELECT {column} FROM results ORDER BY rowid"))
+    def note_written(self, name: str, digest: str) -> None:
+        self.database.execute("REPLACE INTO written VALUES (?, ?)", (name, digest))
+
+    def _records(self, clause: str, *values: Any) -> Iterator[Record]:
+        query = f"SELECT labels, file_state, json, row FROM results {clause}"
+        for labels, file_state, line, row in self.database.execute(query, values):
+            report = json.loads(line)
+            yield Record(Entry(report["file"], *json.loads(labels)), file_state, report, json.loads(row))
+
+    def _find(self, path: str, digest: str, columns: str) -> Any:
+        query = f"SELECT {columns} FROM results WHERE path = ? AND digest = ?"
+        return self.database.execute(query, (key_of(path), digest)).fetchone()
 
 
-def _key(path: str) -> bytes:
+def digest_of(data: bytes | None) -> str:
+    """Size and date would not do: a camera whose clock was never set can repeat both."""
+    return "" if data is None else hashlib.sha256(data).hexdigest()
+
+
+def key_of(path: str) -> bytes:
     """The same however the folder is spelled. Bytes, because a file's name need not be valid text."""
     folder, name = os.path.split(path)
-    return os.fsencode(Path(folder).resolve() / name)
+    return os.fsencode(Path(os.path.realpath(folder), name))
 
 
-def _stamp(path: str) -> str:
-    try:
-        facts = Path(path).stat()
-    except OSError:
-        return ""
-    return f"{facts.st_size} {facts.st_mtime_ns}"
+def _identity(entry: Entry, digest: str) -> dict[str, Any]:
+    labels = json.dumps([entry.stage, entry.patient, entry.listed_in])
+    woman = json.dumps(entry.woman) if entry.woman else None
+    return {"path": key_of(entry.path), "digest": digest, "labels": labels, "woman": woman}
 
 
-def _pdf_name(path: str) -> str:
+def _pdf_name(path: str, digest: str) -> str:
     stem = re.sub(r"\W+", "_", Path(path).stem)[:50]
-    return f"{PDFS}/{stem}-{hashlib.sha256(_key(path)).hexdigest()[:12]}.pdf"
+    return f"{PDFS}/{stem}-{hashlib.sha256(key_of(path) + digest.encode()).hexdigest()[:12]}.pdf"

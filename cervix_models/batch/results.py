@@ -1,24 +1,32 @@
 """The work on one file, which is the same here and on a cluster."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from cervix_models.base.errors import CervixError
-from cervix_models.photos.folders import photographs_in
+from cervix_models.photos.reading import read_file
+from cervix_models.photos.refusals import PhotoError
 from cervix_models.report.formats import FORMATS
 from cervix_models.report.report import Report
 from cervix_models.report.table import row
 from cervix_models.report.text import summary
 from cervix_models.report.types import Status
+from cervix_models.runtime.cores import map_on_cores
 from cervix_models.screening.screener import Screener
 
 
 @dataclass(frozen=True)
 class Request:
     acetic: bool | None
+    language: str
     pdf: bool = False
+
+
+@dataclass(frozen=True, repr=False)  # Dask logs the arguments of a task that fails
+class Job:
+    name: str
+    data: bytes | None  # None if the file cannot be opened
+    request: Request
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,22 +40,22 @@ class Result:
     pdf: bytes | None
 
 
+def contents(path: str) -> bytes | None:
+    try:
+        return read_file(path)
+    except PhotoError:
+        return None
+
+
 def render(report: Report, pdf: bool = False) -> Result:
     document = FORMATS[".pdf"](report) if pdf else None
     return Result(report.status, json.dumps(report.to_dict()), row(report), summary(report), document)
 
 
-def screen_here(screener: Screener, request: Request, paths: Iterable[str]) -> Iterator[Result]:
-    for report in screener.stream(paths, acetic=request.acetic):
-        yield render(report, request.pdf)
+def report_on(screener: Screener, job: Job) -> Report:
+    source = job.name if job.data is None else job.data
+    return replace(screener(source, acetic=job.request.acetic, language=job.request.language), file=job.name)
 
 
-def list_files(paths: Iterable[str]) -> list[str]:
-    """Files as they were given, and in place of each folder its photographs."""
-    files = []
-    for path in paths:
-        found = list(photographs_in(path)) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path("") is a folder)
-        if not found:
-            raise CervixError(f"There are no photographs in {path} or its sub-folders. Check the folder.")
-        files += found
-    return files
+def screen_here(screener: Screener, jobs: Iterable[Job]) -> Iterator[Result]:
+    return map_on_cores(lambda job: render(report_on(screener, job), job.request.pdf), jobs)

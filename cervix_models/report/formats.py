@@ -9,6 +9,7 @@ from types import ModuleType
 
 from cervix_models.base.errors import CervixError
 from cervix_models.base.files import atomic_write
+from cervix_models.report.replacing import require_replaceable
 from cervix_models.report.types import ReportData
 
 
@@ -34,5 +35,6 @@ def save(report: ReportData, path: str | os.PathLike[str]) -> None:
         raise CervixError(f"Cannot tell the format of {target.name!r}. End the name with one of {', '.join(FORMATS)}.")
     if not target.parent.is_dir():
         raise CervixError(f"There is no folder {str(target.parent)!r} to save in. Create it, or choose another.")
-    with atomic_write(target) as partial:
+    require_replaceable(target)
+    with atomic_write(target, private=True) as partial:
         partial.write_bytes(FORMATS[ending](report))

@@ -63,4 +63,4 @@ def _shown(cell: Any) -> str:
 
 
 def tidy(text: str) -> str:
-    return re.sub("[\u200b\u200e\u200f\ufeff]", "", text).replace("\xa0", " ").strip()
+    return re.sub("[\0\u200b\u200e\u200f\ufeff]", "", text).replace("\xa0", " ").strip()

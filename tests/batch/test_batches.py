@@ -2,8 +2,10 @@ import csv
 import json
 import os
 import signal
+import sqlite3
 import sys
 import tracemalloc
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -48,10 +50,62 @@ def test_a_second_run_does_only_what_has_changed(cervix, photos, written, tmp_pa
     monkeypatch.setenv("SCRIPTED_LOG", "log")
     assert cervix(str(tmp_path / "in"), "--out", "out")[0] == 0
     assert len(Path("log").read_text().split()) == 3 * 2  # the scripted stage is also the detector
-    assert [Path(report["file"]).name for report in written()] == ["0.jpg"] * 3 + ["mended.jpg", "new.jpg"]
-    assert [written()[index]["via"] == before[index]["via"] for index in range(3)] == [True, False, True]
+    assert [(Path(report["file"]).name, report.get("file_state")) for report in written()] == [
+        ("0.jpg", None),
+        ("0.jpg", "replaced"),
+        ("0.jpg", None),
+        ("mended.jpg", "replaced"),
+        ("removed.jpg", "removed"),
+        ("0.jpg", None),
+        ("mended.jpg", None),
+        ("new.jpg", None),
+    ]
+    assert [report["via"] for report in written()[:5]] == [report["via"] for report in before]
     cervix("in", "--out", "out", "--pdf")
-    assert len(list(Path("out/pdf").iterdir())) == len(written()) == 5
+    assert len(list(Path("out/pdf").iterdir())) == 5
+
+
+def test_a_reused_name_keeps_both_rows_and_both_pdfs(cervix, written):
+    def load_card(seed):  # with the size and the date unchanged
+        drawing((240, 180), seed).save("card/IMG_0001.bmp")
+        os.utime("card/IMG_0001.bmp", (0, 0))
+        cervix("card", "--out", "out", "--pdf")
+        return written(), {path: path.read_bytes() for path in Path("out/pdf").iterdir()}
+
+    Path("card").mkdir()
+    (first,), first_pdfs = load_card(0)
+    (kept, second), pdfs = load_card(1)
+    assert kept == first | {"file_state": "replaced"}
+    assert second["via"] != first["via"]
+    assert len(pdfs) == 2 and first_pdfs.items() < pdfs.items()
+    assert load_card(0) == ([first, second | {"file_state": "replaced"}], pdfs)
+
+
+def test_notes_in_the_table_are_not_overwritten(cervix, photos):
+    photos(1)
+    cervix("in", "--out", "out")
+    Path("out/reports.csv").write_text("called her back")
+    assert "kept as reports-edited-1.csv" in cervix("in", "--out", "out")[2]
+    assert "kept as" not in cervix("in", "--out", "out")[2]
+    assert Path("out/reports-edited-1.csv").read_text() == "called her back"
+
+
+@linux_only
+def test_only_the_owner_may_read_a_batch(cervix, photos):
+    photos(1)
+    Path("in/labels.csv").write_text("file,patient\n0.jpg,A")
+    cervix("in", "--out", "out", "--pdf")
+    assert [path.stat().st_mode & 0o077 for path in [Path("out"), *Path("out").rglob("*")]] == [0] * 8
+
+
+def test_a_batch_of_the_first_release_is_left_whole(cervix, photos):
+    photos(1)
+    Path("out").mkdir()
+    with closing(sqlite3.connect("out/journal.sqlite")) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE results (path BLOB PRIMARY KEY, stamp TEXT)")
+    before = Path("out/journal.sqlite").read_bytes()
+    status, _, err = cervix("in", "--out", "out")
+    assert (status, "another release" in err, Path("out/journal.sqlite").read_bytes()) == (2, True, before)
 
 
 def test_a_renamed_file_has_one_row_and_a_removed_one_is_counted(cervix, photos, written):
@@ -66,7 +120,12 @@ def test_a_renamed_file_has_one_row_and_a_removed_one_is_counted(cervix, photos,
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["in", "--acetic"], "--acetic"), (["in", "--models", "models"], "models"), (["in/0"], "folders")],
+    [
+        (["in", "--acetic"], "--acetic"),
+        (["in", "--models", "models"], "models"),
+        (["in/0"], "folders"),
+        (["in", "--language", "fr"], "--language"),
+    ],
 )
 def test_different_batches_are_never_mixed(cervix, photos, written, other_models, arguments, cause):
     photos(2)

@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -84,3 +85,46 @@ def test_a_scheduler_that_does_not_answer_says_so(cervix, photos):
         status, _, err = cervix(*photos(1), "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
     assert status == 2
     assert "Cannot reach" in err
+
+
+@pytest.fixture
+def pretended(monkeypatch):
+    """Stands in for Dask's client, so that no address here is ever contacted."""
+    client = MagicMock()
+    client.return_value.__enter__.return_value = client.return_value
+    monkeypatch.setattr("cervix_models.batch.cluster.Client", client)
+    monkeypatch.setattr("cervix_models.batch.cluster.Security", MagicMock())
+    return client
+
+
+@pytest.mark.parametrize(
+    ("arguments", "connects"),
+    [
+        (["tcp://192.0.2.1:8786"], False),
+        (["gpu.example:8786"], False),
+        (["ws://127.0.0.1.example:8786"], False),
+        (["tcp://0.0.0.0:8786"], False),
+        (["tls://gpu.example:8786"], True),
+        (["localhost:8786"], True),
+        (["tcp://[::1]:8786"], True),
+        (["tcp://192.0.2.1:8786", "--allow-unencrypted"], True),
+    ],
+)
+def test_tls_is_required_beyond_loopback(cervix, photos, pretended, arguments, connects):
+    pretended.side_effect = OSError
+    status, _, err = cervix(*photos(1), "--scheduler", *arguments)
+    assert (status, pretended.called, "unencrypted" in err) == (2, connects, not connects)
+
+
+@pytest.mark.parametrize(("scheduler", "worker"), [("192.0.2.1", "127.0.0.1"), ("127.0.0.1", "192.0.2.1")])
+def test_a_local_address_does_not_excuse_a_cluster_on_the_network(cervix, photos, pretended, scheduler, worker):
+    client = pretended.return_value
+    client.__exit__.return_value = False
+    client.scheduler_info.return_value = {"address": f"tcp://{scheduler}:8786"}
+    client.nthreads.return_value = {f"tcp://{worker}:1": 1}
+    assert "unencrypted to tcp://192.0.2.1" in cervix(*photos(1), "--scheduler", "tcp://127.0.0.1:8786")[2]
+    assert not client.submit.called
+
+
+def test_tls_without_certificates_says_so(cervix, photos):
+    assert "no certificates" in cervix(*photos(1), "--scheduler", "tls://127.0.0.1:0")[2]

@@ -1,9 +1,12 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.support import drawing
 
 
 def lines(text):
@@ -44,6 +47,47 @@ def test_folders_give_pictures_by_name_or_by_content(cervix, photos):
     assert [report["file"] for report in lines(cervix("in", "--json")[1])] == [name, "in/IM0001", "in/broken.JPG"]
 
 
+def test_links_neither_stop_a_run_nor_multiply_its_photographs(cervix):
+    names = [f"in/{folder}/a.jpg" for folder in range(5)]
+    for seed, name in enumerate(names):
+        Path(name).parent.mkdir(parents=True)
+        drawing((240, 180), seed).save(name)
+        for other in range(5):
+            Path(f"in/{seed}/to{other}").symlink_to(f"../{other}")
+    Path("in/loop").symlink_to("loop")
+    Path("in/0/0.jpg").symlink_to("../4/a.jpg")
+    status, out, _ = cervix("in", "in/3", "--json")
+    assert (status, [report["file"] for report in lines(out)]) == (0, names)
+
+
+def test_a_folder_that_may_not_be_read_is_reported(cervix, photos, monkeypatch):
+    photos(2)
+    monkeypatch.setattr(os, "access", lambda path, mode: not os.fspath(path).endswith("1"))  # root may read anything
+    status, out, _ = cervix("in", "--json")
+    assert (status, lines(out)[1]["file"], lines(out)[1]["reasons"][0]["code"]) == (1, "in/1", "unreadable")
+
+
+def test_wildcards_that_the_shell_left_are_expanded(cervix, photos):
+    names = photos(2)
+    Path("in").rename("[may]")
+    status, out, _ = cervix("[may]/*/?.jpg", "*.heic", "--json")
+    assert [report["file"] for report in lines(out)] == [*(name.replace("in", "[may]") for name in names), "*.heic"]
+    assert status == 1
+
+
+def test_save_leaves_a_label_sheet_alone(cervix, photos):
+    Path("labels.csv").write_text("file,via")
+    assert cervix(*photos(1), "--save", "a.json", "--save", "labels.csv")[:2] == (2, "")
+    assert Path("labels.csv").read_text() == "file,via"
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_reports_come_in_the_language_asked_for(cervix, photos, count):
+    assert [report["language"] for report in lines(cervix(*photos(count), "--json", "--language", "fr")[1])] == [
+        "fr"
+    ] * count
+
+
 def test_several_shots_of_one_woman_make_one_saved_report(cervix, photos):
     before, *shots = photos(3)
     status, out, _ = cervix(*shots, "--same-woman", "--before", before, "--json", "--save", "a.pdf", "--save", "a.json")
@@ -61,7 +105,8 @@ def test_several_shots_of_one_woman_make_one_saved_report(cervix, photos):
         (["in", "--pdf"], "--out"),
         (["in", "--save", "a.pdf"], "--same-woman"),
         (["in", "--same-woman", "--out", "out"], "Leave out"),
-        (["in/0/0.jpg", "--save", "in/0/0.jpg"], ".pdf"),
+        (["in/0/0.jpg", "--save", "in/0/0.jpg"], "another name"),
+        (["in/0/0.jpg", "--save", "a.doc"], ".pdf"),
         (["nothing"], "no photographs"),
     ],
 )

@@ -225,11 +225,12 @@ def test_a_full_disk_keeps_the_old_file(tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     target = tmp_path / "a.pdf"
-    target.write_text("old")
+    report_of().save(target)
+    old = target.read_bytes()
     monkeypatch.setattr(type(target), "write_bytes", half_write)
     with pytest.raises(OSError, match="No space"):
         report_of().save(target)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
 
 
 def test_json_and_text_do_not_import_the_other_renderers(tmp_path):

@@ -45,6 +45,7 @@ def assert_is_the_plain_sheet(labels, folder):
         "\ufeff" + PLAIN.replace("\n", "\r\n\r\n") + "\r\n,,,\r\n",
         "Screening, May; second week\n\n" + PLAIN,
         PLAIN + "\n" + PLAIN,
+        PLAIN.replace("007", "\u200e007\0"),
         'Image Name ;Patient ID;VIA result;TZ type\nA.JPG ; 007; Neg;Type 1\n"clinic\\b";12\xa0;N/A;III',
     ],
 )
