@@ -84,12 +84,14 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _with_labels(files: list[str], options: argparse.Namespace) -> list["Entry"]:
-    from cervix_models.batch.inputs import Entry, from_named_sheet, from_own_sheets
+    from cervix_models.batch.inputs import Entry
 
-    if options.labels:
-        return from_named_sheet(options.paths, files, options.labels)
     one_named_file = len(files) == 1 and files == options.paths
-    if not (options.no_labels or one_named_file):
+    if options.labels or not (options.no_labels or one_named_file):
+        from cervix_models.batch.labels import from_named_sheet, from_own_sheets
+
+        if options.labels:
+            return from_named_sheet(options.paths, files, options.labels)
         try:
             return from_own_sheets(options.paths, files)
         except CervixError as error:

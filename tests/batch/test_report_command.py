@@ -123,4 +123,12 @@ def test_a_warm_report_on_the_bundled_models_imports_nothing_heavy(data, screene
     command = [sys.executable, "-c", script, "report", min((data / "originals").glob("*.jpg")), "--json"]
     report, modules = subprocess.check_output(command, text=True).splitlines()
     assert json.loads(report)["cervix"]
-    assert not set(modules.split()) & {"torch", "pandas", "gradio", "transformers", "reportlab", "sklearn"}
+    assert not set(modules.split()) & {
+        "torch",
+        "pandas",
+        "gradio",
+        "transformers",
+        "reportlab",
+        "sklearn",
+        "cervix_models.sheets",
+    }
