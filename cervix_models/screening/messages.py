@@ -79,7 +79,7 @@ _NOTES = {
 }
 
 _BARS_TO_ABLATION = {
-    CANCER_SUSPECTED: N_("Do not ablate: cancer is suspected."),
+    CANCER_SUSPECTED: N_("Do not ablate: this may be cancer."),
     "zone_hidden": N_("Do not ablate: the transformation zone is not fully visible."),
     "view_hidden": N_("Do not ablate: part of the cervix is hidden."),
     "covers_over_75": N_("Do not ablate: the white area covers over 75% of the cervix."),

@@ -2,6 +2,7 @@
 
 import re
 
+import gradio as gr
 from starlette._utils import get_route_path
 from starlette.datastructures import MutableHeaders, QueryParams
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -15,10 +16,7 @@ LARGEST_CALL = 10_000
 
 # Gradio's other routes serve files, fetch URLs, or write what a visitor sent to disk.
 _ASSETS = re.compile(r"(GET|HEAD) /(theme\.css|favicon\.ico|(assets|static|screen/static)/.+)")
-_CALLS = re.compile(
-    r"(GET|HEAD) /(config|logout|gradio_api/(info|startup-events|queue/data))?|POST /(login|gradio_api/queue/join)"
-)
-_HEARTBEAT = re.compile(r"GET /gradio_api/heartbeat/\w+")
+_CALLS = r"(GET|HEAD) /(config|gradio_api/(info|queue/data))?|POST /gradio_api/queue/join"
 _UPLOADS = re.compile(r"POST /(screen/(report|row|focus)|gradio_api/upload)")
 
 _HEADERS = {
@@ -37,8 +35,19 @@ def route_of(scope: Scope) -> str:
     return get_route_path(scope) if "path" in scope else ""
 
 
-def gate(app: ASGIApp, heartbeat: bool) -> ASGIApp:
-    """`heartbeat` is for a page that was given a `gr.State`, which Gradio drops when the heartbeat stops."""
+def _calls_of(blocks: gr.Blocks) -> re.Pattern[str]:
+    """More is open only where a researcher's use of the page needs it."""
+    needed = {
+        _CALLS: True,
+        "GET /gradio_api/startup-events": blocks.custom_mount_path is None,  # `launch` asks for it
+        "POST /login|GET /logout": blocks.auth,
+        r"GET /gradio_api/heartbeat/\w+": blocks.config["connect_heartbeat"],  # it keeps a `gr.State` alive
+    }
+    return re.compile("|".join(routes for routes, is_needed in needed.items() if is_needed))
+
+
+def gate(app: ASGIApp, blocks: gr.Blocks) -> ASGIApp:
+    calls = _calls_of(blocks)
 
     async def gated(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -46,8 +55,7 @@ def gate(app: ASGIApp, heartbeat: bool) -> ASGIApp:
         request = f"{scope.get('method')} {route_of(scope)}"
         asset, upload = _ASSETS.fullmatch(request), _UPLOADS.fullmatch(request)
         deep_link = "deep_link" in QueryParams(scope["query_string"])
-        call = _CALLS.fullmatch(request) or (heartbeat and _HEARTBEAT.fullmatch(request))
-        if not (asset or upload or call) or deep_link:
+        if not (asset or upload or calls.fullmatch(request)) or deep_link:
             return await PlainTextResponse("Not found", 404)(scope, receive, send)
 
         async def send_with_headers(message: Message) -> None:

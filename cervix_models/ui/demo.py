@@ -61,7 +61,7 @@ def _create_guarded_app(blocks: gr.Blocks, *arguments: Any, **options: Any) -> A
     app.add_middleware(_own_routes, api, app)
     for guard in (api.guard, limit_upload_time, share_fairly):
         app.add_middleware(guard)
-    app.add_middleware(gate, blocks.config["connect_heartbeat"])
+    app.add_middleware(gate, blocks)
     return app
 
 

@@ -246,6 +246,16 @@ def test_no_answer_or_report_waits_for_the_next_woman(page):
     assert not anything.count()
 
 
+def test_back_does_not_bring_her_report_up_again(page, app):
+    page.set_input_files("[name=photo]", file("first.jpg"))
+    answer(page, "Yes")
+    expect(headline(page)).to_contain_text("VIA negative")
+    page.goto(f"{app.url}/theme.css")
+    page.go_back()
+    page.wait_for_selector("[data-ready]")
+    assert not page.locator(".cx-report, input[type=radio]:checked").count()
+
+
 def test_a_wrong_shot_is_removed_and_a_thirteenth_changes_nothing(page):
     page.set_input_files("[name=photo]", file("hers.jpg"))
     answer(page, "Yes")

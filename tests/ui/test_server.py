@@ -87,7 +87,15 @@ def test_no_route_reads_a_path_or_fetches_a_url(app, http, bait, tmp_path):
         assert http.post("/screen/report", data={"example": example}).status_code == 422
     for route in [f"file={path}", f"file={bait}", f"proxy={bait}", "deep_link?session_hash=x", "runs", "heartbeat/x"]:
         assert http.get(f"/gradio_api/{route}").status_code == 404
-    for route in ["?deep_link=x", "config?%64eep_link=x", "monitoring", "docs", "screen/static/%2e%2e/gate.py"]:
+    for route in [
+        "?deep_link=x",
+        "config?%64eep_link=x",
+        "monitoring",
+        "docs",
+        "logout",
+        "gradio_api/startup-events",
+        "screen/static/%2e%2e/gate.py",
+    ]:
         assert http.get(f"/{route}").status_code == 404
     for route in ["run/report", "api/report", "call/report", "component_server"]:
         assert http.post(f"/gradio_api/{route}", json={"data": [handle_file(bait), None]}).status_code == 404

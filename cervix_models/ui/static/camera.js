@@ -54,7 +54,7 @@ export function start(tab, { onNewWoman }) {
   let photo = null;
 
   function report() {
-    if (photo) result.show([["photo", photo], ["acetic", question.answer]], question.orElse(result.body));
+    if (photo) result.show([["photo", photo], ["acetic", question.answer]], question.form);
   }
 
   function setLive(live) {

@@ -58,11 +58,6 @@ export class Question {
     this.form.reset();
     this.form.hidden = !asking;
   }
-
-  /** What to bring to the top of the screen: the question for as long as it is open, and then the report. */
-  orElse(element) {
-    return this.form.querySelector(":checked") ? element : this.form;
-  }
 }
 
 /** Say on a status line why there is no report. */

@@ -34,7 +34,7 @@ export function start(tab, { onNewWoman, mostShots }) {
     label(find(".cx-limit"));
     if (!chosen.length) return result.clear();
     const fields = chosen.map(({ field, value }) => [field, value]);
-    result.show([...fields, ["acetic", question.answer]], question.orElse(result.body));
+    result.show([...fields, ["acetic", question.answer]], question.form);
   }
 
   function clear() {
