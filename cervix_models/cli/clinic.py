@@ -1,9 +1,11 @@
-"""`cervix clinic`: a clinic's accounts, backups, exports and erasures."""
+"""`cervix clinic`: a clinic's accounts, settings, backups, exports and erasures."""
 
 import argparse
 import getpass
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +34,15 @@ def add_command(commands: Commands) -> None:
     add("disable", disable, "stop an account from signing in").add_argument("name", metavar="NAME")
     add("accounts", list_accounts, "list the accounts")
     add("audit", print_audit_log, "print the audit log as CSV")
-    add("backup", back_up, "write the whole clinic to a ZIP file").add_argument("file", metavar="FILE", type=Path)
+    add("settings", change_settings, "list the screening ages and intervals, or change them").add_argument(
+        "values", metavar="NAME=VALUE", nargs="*"
+    )
+    add("backup-key", make_key, "make the recovery key that backups are encrypted to").add_argument(
+        "--replace", action="store_true", help="make a new one; earlier backups still need the old one"
+    )
+    add("backup", back_up, "check the whole clinic, and write it to an encrypted file").add_argument(
+        "file", metavar="FILE", type=Path, help="a new file, or a folder in which to name one by the time"
+    )
     add("restore", restore, "restore a backup into a new folder").add_argument("file", metavar="FILE", type=Path)
     erasure = add("erase", erase, "erase a patient with her exams and photographs")
     erasure.add_argument("number", metavar="NUMBER", type=int, help="her patient number")
@@ -88,21 +98,66 @@ def print_audit_log(options: argparse.Namespace) -> None:
     sys.stdout.buffer.write(exports.audit_csv(Store(options.folder)))
 
 
-def back_up(options: argparse.Namespace) -> int:
-    from cervix_models.clinic import backups
+def change_settings(options: argparse.Namespace) -> None:
+    from cervix_models.clinic import settings, worklist
     from cervix_models.clinic.store import Store
 
-    missing = backups.back_up(Store(options.folder), _new(options.file))
-    print(f"Wrote {options.file}. It holds names and photographs unencrypted: keep it as safe as the clinic.")
-    return _warn_of(missing)
+    if any("=" not in pair for pair in options.values):
+        raise CervixError("Write each setting as NAME=VALUE, such as via_negative_months_hiv=12.")
+    with Store(options.folder).work() as work:
+        if options.values:
+            settings.change(work, dict(pair.split("=", 1) for pair in options.values))
+            worklist.schedule_the_rest(work)
+        current = settings.read(work)
+    for name, value in asdict(current).items():
+        print(f"{name}={value}")
+
+
+def make_key(options: argparse.Namespace) -> None:
+    from cervix_models.clinic.backups import keys
+    from cervix_models.clinic.store import require_clinic
+
+    require_clinic(options.folder)
+    if keys.has_key(options.folder) and not getattr(options, "replace", False):
+        raise CervixError("This clinic has a recovery key. If it is lost or known to others, give --replace.")
+    key = keys.new_key()
+    print(
+        f"The clinic's recovery key:\n\n    {key}\n\n"
+        "No backup can be read without it, and it is never shown again. Keep two copies, on paper or in a\n"
+        "password manager, away from this computer and from the backups.\n\n"
+        "To confirm that it is stored, enter it from your copy: ",
+        end="",
+        flush=True,
+    )
+    while (typed := "".join(sys.stdin.readline().split()).upper()) != str(key):
+        if not typed:
+            raise CervixError("The key was not confirmed, so it will not be used. Run this again for a new one.")
+        print("That differs from the key. Check your copy and enter it again: ", end="", flush=True)
+    keys.adopt(options.folder, key)
+    print("Backups are now encrypted to this key, and ask nothing.")
+
+
+def back_up(options: argparse.Namespace) -> int:
+    from cervix_models.clinic.backups import keys, writing
+
+    target = _new(
+        options.file / f"clinic-{datetime.now():%Y-%m-%d-%H%M%S}.zip" if options.file.is_dir() else options.file
+    )
+    if sys.stdin.isatty() and not keys.has_key(options.folder):
+        make_key(options)
+    faults = writing.back_up(options.folder, target)
+    print(f"Wrote {target}, encrypted to the recovery key.")
+    return _warn_of(faults, "The rest is saved. Keep the earlier backups: they may hold what this one lacks.")
 
 
 def restore(options: argparse.Namespace) -> int:
-    from cervix_models.clinic import backups
+    from cervix_models.clinic.backups import restoring
+    from cervix_models.clinic.store import DATABASE
 
-    missing = backups.restore(options.file, options.folder)
-    print(f"Restored into {options.folder}. Repeat any erasure or change of account made since the backup.")
-    return _warn_of(missing)
+    faults = restoring.restore(options.file, options.folder, partial(_ask_secret, "Recovery key: "))
+    if (options.folder / DATABASE).exists():
+        print(f"Restored into {options.folder}. Repeat any erasure or change of account made since the backup.")
+    return _warn_of(faults, f"The rest is in {options.folder}. An earlier backup may hold what this one lacks.")
 
 
 def erase(options: argparse.Namespace) -> None:
@@ -117,8 +172,9 @@ def erase(options: argparse.Namespace) -> None:
         if sys.stdin.readline().strip().lower() != "yes":
             raise CervixError("Nothing was erased.")
     with store.work() as work:
-        patients.erase(work, patients.find(work, options.number))
-    print(f"Erased patient {options.number}. Earlier backups and exports still hold her.")
+        patients.erase(work, patients.find(work, patient.id))
+    store.compact()
+    print(f"Erased patient {patient.id}. Earlier backups and exports still hold her.")
 
 
 def export(options: argparse.Namespace) -> None:
@@ -127,7 +183,7 @@ def export(options: argparse.Namespace) -> None:
     from cervix_models.clinic.store import COMMAND_LINE, Store, write_private
 
     store = Store(options.folder)
-    with atomic_write(_new(options.out)) as out:
+    with atomic_write(_new(options.out), private=True) as out:
         if options.format == "dataset":
             out.mkdir(0o700)
             for name, content in exports.data_set(store, COMMAND_LINE):
@@ -143,12 +199,14 @@ def _run(task: Task, options: argparse.Namespace) -> int | None:
         return task(options)
 
 
-def _ask_password() -> str:
+def _ask_secret(prompt: str) -> str:
     """Never an argument, which other users and the shell's history could read."""
-    if not sys.stdin.isatty():
-        return sys.stdin.readline().rstrip("\r\n")
-    password = getpass.getpass()
-    if getpass.getpass("Once more: ") != password:
+    return getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+
+
+def _ask_password() -> str:
+    password = _ask_secret("Password: ")
+    if sys.stdin.isatty() and _ask_secret("Once more: ") != password:
         raise CervixError("The two passwords differ. Try again.")
     return password
 
@@ -161,7 +219,7 @@ def _new(path: Path) -> Path:
     return path
 
 
-def _warn_of(missing: list[str]) -> int:
-    for name in missing:
-        print(f"cervix: the photograph {name} is missing. Look for it in an earlier backup.", file=sys.stderr)
-    return 1 if missing else 0
+def _warn_of(faults: list[str], advice: str) -> int:
+    if faults:
+        print(*(f"cervix: {fault}." for fault in faults), advice, sep="\n", file=sys.stderr)
+    return 1 if faults else 0

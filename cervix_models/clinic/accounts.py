@@ -12,8 +12,10 @@ from argon2.exceptions import VerificationError
 from sqlalchemy import delete, func, or_, select
 
 from cervix_models.base.errors import CervixError
+from cervix_models.clinic import clock
 from cervix_models.clinic.store import Store, Work
-from cervix_models.clinic.tables import Account, Attempt, SignIn, now
+from cervix_models.clinic.tables import Account, Attempt, SignIn
+from cervix_models.clinic.words import _
 
 SHORTEST_PASSWORD = 12
 MOST_ATTEMPTS = 5
@@ -73,16 +75,16 @@ def sign_in(store: Store, name: str, password: str) -> str:
             work.log("signed in")
             return token
         work.log("failed to sign in")
-    raise CervixError("The name or the password is wrong.")
+    raise CervixError(_("The name or the password is wrong."))
 
 
 def signed_in(store: Store, token: str) -> Account | None:
     with store.work() as work:
-        expired = or_(SignIn.seen_at < now() - LONGEST_IDLE, SignIn.started_at < now() - LONGEST_SIGN_IN)
+        expired = or_(SignIn.seen_at < clock.now() - LONGEST_IDLE, SignIn.started_at < clock.now() - LONGEST_SIGN_IN)
         work.session.execute(delete(SignIn).where(expired))
         found = work.session.get(SignIn, _digest(token))
-        if found and found.seen_at < now() - timedelta(minutes=1):  # spares most requests a write
-            found.seen_at = now()
+        if found and found.seen_at < clock.now() - timedelta(minutes=1):  # spares most requests a write
+            found.seen_at = clock.now()
         return found.account if found else None
 
 
@@ -93,11 +95,14 @@ def sign_out(work: Work, token: str) -> None:
 
 def _count_attempt(work: Work, name: str) -> None:
     # Counted before the password is checked, so that guesses sent together cannot slip past the limit.
-    work.session.execute(delete(Attempt).where(Attempt.at < now() - ATTEMPT_WINDOW))
+    work.session.execute(delete(Attempt).where(Attempt.at < clock.now() - ATTEMPT_WINDOW))
     count = work.session.execute(select(func.count()).where(Attempt.name_hash == _digest(name))).scalar_one()
     if count >= MOST_ATTEMPTS:
         raise ThrottledError(
-            f"Too many wrong passwords. Wait {ATTEMPT_WINDOW.seconds // 60} minutes, or ask for a new password."
+            _(
+                "Too many wrong passwords. Wait {count} minutes, or ask for a new password.",
+                count=ATTEMPT_WINDOW.seconds // 60,
+            )
         )
     work.session.add(Attempt(name_hash=_digest(name)))
 

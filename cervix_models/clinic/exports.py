@@ -10,12 +10,13 @@ from typing import Any
 from uuid import uuid5
 
 from sqlalchemy import select
+from sqlalchemy.orm import selectinload
 
 from cervix_models.base.errors import CervixError
-from cervix_models.clinic import photographs, rules, terms
-from cervix_models.clinic.recall import read_exams
-from cervix_models.clinic.store import Store
-from cervix_models.clinic.tables import Event, Exam, Patient
+from cervix_models.clinic import pathway, photographs, rules, terms, worklist
+from cervix_models.clinic.store import Store, Work
+from cervix_models.clinic.tables import Event, Exam, FollowUp, Patient
+from cervix_models.clinic.words import _
 from cervix_models.report import fhir
 from cervix_models.report.table import safe_cell
 
@@ -24,12 +25,21 @@ COLUMNS = [
     *("age", "hiv", "hpv", "pregnant", "symptoms", "earlier_treatment", "cancer_suspected", "junction_visible"),
     *("examiner_reading", "model_reading", "model_result", "model_hash", "result", "action", "note", "retakes"),
     *("verifier", "verifier_reading", "overturned", "on_recall", "outcome", "outcome_note"),
+    *("visit_type", "hpv_result", "first_reading", "told", "method", "action_reason", "treated", "next_step", "due"),
 ]
+
+
+def read_exams(work: Work) -> list[Exam]:
+    """Every exam with a reading that is not void, oldest first. One that stopped before its action still counts."""
+    hers = selectinload(Exam.patient).options(selectinload(Patient.exams), selectinload(Patient.follow_ups))
+    query = select(Exam).where(Exam.reading.is_not(None), ~Exam.voided).order_by(Exam.id).options(hers)
+    return list(work.session.scalars(query))
 
 
 def exams_csv(store: Store, actor: str) -> bytes:
     with store.work(actor) as work:
         work.log("exported CSV")
+        worklist.schedule_the_rest(work)
         # The byte-order mark makes spreadsheets read names in any script.
         return _as_csv(COLUMNS, map(_row, read_exams(work))).encode("utf-8-sig")
 
@@ -48,7 +58,7 @@ def data_set(store: Store, actor: str) -> Iterator[tuple[str, bytes]]:
     with store.work(actor) as work:
         named = {f"{secrets.token_hex(8)}.jpg": exam for exam in read_exams(work) if _belongs_in_data_set(exam)}
         if not named:
-            raise CervixError("No verified photograph after acid comes from a woman who agreed to research use.")
+            raise CervixError(_("No verified photograph after acid comes from a woman who agreed to research use."))
         work.log("exported data set", f"{len(named)} photographs")
     rows = []
     for name, exam in sorted(named.items()):  # in the order of the random names, which hides that of the visits
@@ -86,10 +96,10 @@ def _instant(time: datetime) -> str:
 
 def _belongs_in_data_set(exam: Exam) -> bool:
     after = exam.photographs.get("after")
-    if not (after and exam.verification and exam.patient.research_consent):
+    if not (after and exam.verifications and exam.patient.research_consent):
         return False
     # Cancer may have been seen in the first photograph, while the second shows nothing that anyone can read.
-    unreadable = after.needs_retake and exam.verification.via == "cannot_assess"
+    unreadable = after.needs_retake and all(answers.via == "cannot_assess" for answers in exam.verifications)
     return rules.verifier_reading(exam) in rules.CONCLUSIVE and not unreadable
 
 
@@ -105,23 +115,32 @@ def _row(exam: Exam) -> dict[str, Any]:
         "symptoms": " ".join(exam.history["symptoms"]),
         "cancer_suspected": exam.cancer_suspected,
         "junction_visible": exam.junction_visible,
-        "examiner_reading": rules.examiner_reading(exam),
+        "examiner_reading": exam.reading,
         "model_reading": rules.model_reading(exam),
         "model_result": rules.model_result(exam),
         "result": rules.result(exam),
         "action": exam.action,
         "note": exam.note,
         "retakes": exam.retakes,
-        "verifier": exam.verification and exam.verification.verifier,
+        "verifier": " ".join(answers.verifier for answers in rules.standing_answers(exam)),
         "verifier_reading": rules.verifier_reading(exam),
         "overturned": rules.is_overturned(exam),
-        "on_recall": rules.needs_recall(exam),
+        "on_recall": exam.patient.need in terms.UNRESOLVED and rules.alarm(exam) != "negative",
+        "treated": pathway.is_treated(exam),
+        "next_step": exam.patient.need,
+        "due": exam.patient.due_on,
     }
+    for name in ("visit_type", "hpv_result", "first_reading", "told", "method", "action_reason"):
+        row[name] = getattr(exam, name)
     if photograph := rules.model_photograph(exam):
         row["model_hash"] = photograph.model_hash
-    if exam.outcomes:
-        row |= {"outcome": exam.outcomes[-1].outcome, "outcome_note": exam.outcomes[-1].note}
+    if outcomes := _outcomes(exam):
+        row |= {"outcome": outcomes[-1].kind, "outcome_note": outcomes[-1].note}
     return row
+
+
+def _outcomes(exam: Exam) -> list[FollowUp]:
+    return [entry for entry in pathway.follow_ups_of(exam) if entry.kind in terms.OUTCOMES]
 
 
 def _fhir_patient(patient: Patient) -> fhir.Resource:
@@ -143,19 +162,19 @@ def _fhir_exam(exam: Exam) -> list[fhir.Resource]:
         # The same in every export, so that a receiver can update instead of duplicating.
         return fhir.entry(resource | subject | {time_field: started}, uuid5(exam.patient.key, f"{exam.id} {part}"))
 
-    def by_person(role: str, name: str, reading: str | None) -> fhir.Resource:
+    def by_person(role: str, name: str, reading: str | None, place: int = 0) -> fhir.Resource:
         observation = fhir.via_observation(str(reading), "final", f"Read by the {role}")
-        return entry(role, observation | {"performer": [{"display": name}]})
+        return entry(f"{role} {place}" if place else role, observation | {"performer": [{"display": name}]})
 
-    observations = [by_person("examiner", exam.examiner, rules.examiner_reading(exam))]
+    observations = [by_person("examiner", exam.examiner, exam.reading)]
     if photograph := rules.model_photograph(exam):
         observations.append(entry("model", fhir.model_observation(photograph.report)))
-    if exam.verification:
-        observations.append(by_person("verifier", exam.verification.verifier, rules.verifier_reading(exam)))
+    for place, answers in enumerate(rules.standing_answers(exam)):
+        observations.append(by_person("verifier", answers.verifier, rules.answered(exam, answers), place))
 
     concern = str(rules.concern(exam))
     # A conclusion that rests on the model alone stays preliminary.
-    confirmed = exam.verification and concern in (rules.examiner_reading(exam), rules.verifier_reading(exam))
+    confirmed = exam.verifications and concern in (exam.reading, rules.verifier_reading(exam))
     conclusion = f"Gravest reading: {terms.READINGS[concern]}."
     summary = fhir.diagnostic_report("final" if confirmed else "preliminary", conclusion, observations)
     entries = [entry("report", summary | {"conclusionCode": [fhir.coded_result(concern)]}), *observations]
@@ -166,7 +185,7 @@ def _fhir_exam(exam: Exam) -> list[fhir.Resource]:
     elif exam.action in ("referral", "urgent_referral"):
         referral = {
             "resourceType": "ServiceRequest",
-            "status": "active" if not exam.outcomes else "unknown",
+            "status": "active" if not _outcomes(exam) else "unknown",
             "intent": "order",
             "priority": "urgent" if exam.action == "urgent_referral" else "routine",
             "code": {"text": "Referral after cervical screening"},

@@ -2,20 +2,49 @@
 
 import unicodedata
 from collections.abc import Collection, Mapping
+from datetime import date
 from typing import Any
 
 from cervix_models.base.errors import CervixError
+from cervix_models.clinic import terms
+from cervix_models.clinic.words import _
 from cervix_models.preprocessing import Box
 
 Fields = Mapping[str, Any]
 LONGEST_TEXT = 200
 LONGEST_NOTE = 1000
+ROW_NUMBERS = range(1, 10**9)
 
 
-def choice(fields: Fields, name: str, options: Collection[str], label: str) -> str:
+class StaleError(CervixError):
+    """The form was drawn before someone's later change."""
+
+    def __init__(self) -> None:
+        super().__init__(_("That page was out of date, so nothing was saved. This is how things stand now."))
+
+
+class UnconfirmedError(Exception):
+    """A grave answer. The form counts once it is sent again with `confirmed` set to this code."""
+
+    def __init__(self, code: str, question: str) -> None:
+        super().__init__(question)
+        self.code = code
+
+
+def expect_revision(fields: Fields, revision: object) -> None:
+    if fields.get("revision") != str(revision):
+        raise StaleError
+
+
+def confirm(fields: Fields, code: str, question: str) -> None:
+    if fields.get("confirmed") != code:
+        raise UnconfirmedError(code, question)
+
+
+def choice(fields: Fields, name: str, options: Collection[str] | None = None) -> str:
     value = fields.get(name)
-    if not isinstance(value, str) or value not in options:
-        raise CervixError(f"Choose one of the answers offered for {label}.")
+    if not isinstance(value, str) or value not in (terms.OPTIONS[name] if options is None else options):
+        raise CervixError(_("Choose one of the answers offered for “{label}”.", label=_label(name)))
     return value
 
 
@@ -23,9 +52,11 @@ def text(fields: Fields, name: str, *, required: bool = True, longest: int = LON
     typed = fields.get(name, "")
     value = " ".join(unicodedata.normalize("NFC", typed).split()) if isinstance(typed, str) else ""
     if required and not value:
-        raise CervixError(f"Fill in the {name}.")
+        raise CervixError(_("Fill in “{label}”.", label=_label(name)))
     if len(value) > longest or any(unicodedata.category(letter) == "Cc" for letter in value):
-        raise CervixError(f"The {name} must be plain text of at most {longest} characters.")
+        raise CervixError(
+            _("“{label}” must be plain text of at most {count} characters.", label=_label(name), count=longest)
+        )
     return value
 
 
@@ -33,11 +64,25 @@ def note(fields: Fields) -> str:
     return text(fields, "note", required=False, longest=LONGEST_NOTE)
 
 
-def whole_number(fields: Fields, name: str, allowed: range) -> int:
+def reason(fields: Fields) -> str:
+    return text(fields, "reason")
+
+
+def whole_number(fields: Fields, name: str, allowed: range = ROW_NUMBERS) -> int:
     value = text(fields, name)
     if not value.isdecimal() or int(value) not in allowed:
-        raise CervixError(f"The {name} must be a whole number from {allowed[0]} to {allowed[-1]}.")
+        limits = {"least": allowed[0], "most": allowed[-1]}
+        raise CervixError(_("“{label}” must be a whole number from {least} to {most}.", label=_label(name), **limits))
     return int(value)
+
+
+def day(fields: Fields, name: str, first: date, last: date) -> date:
+    try:
+        if first <= (value := date.fromisoformat(text(fields, name))) <= last:
+            return value
+    except ValueError:
+        pass
+    raise CervixError(_("“{label}” must be a date from {first} to {last}.", label=_label(name), first=first, last=last))
 
 
 def ticked(fields: Fields, name: str, options: Collection[str]) -> list[str]:
@@ -45,12 +90,18 @@ def ticked(fields: Fields, name: str, options: Collection[str]) -> list[str]:
 
 
 def box(fields: Fields) -> Box | None:
-    """The corrected crop, if there is one. `Screener` checks its range."""
+    """The corrected crop, if there is one."""
     value = text(fields, "box", required=False)
     if not value:
         return None
     try:
         x0, y0, x1, y1 = map(float, value.split(","))
-    except ValueError as error:
-        raise CervixError("The crop could not be read. Move its corners and try again.") from error
-    return x0, y0, x1, y1
+        if 0 <= x0 < x1 <= 1 and 0 <= y0 < y1 <= 1:
+            return x0, y0, x1, y1
+    except ValueError:
+        pass
+    raise CervixError(_("The crop could not be read. Move its corners and try again."))
+
+
+def _label(name: str) -> str:
+    return _(terms.LABELS.get(name, name))

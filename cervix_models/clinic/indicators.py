@@ -6,12 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from cervix_models.clinic import rules
+from cervix_models.base.languages import N_
+from cervix_models.clinic import pathway, rules
 from cervix_models.clinic.tables import Exam
-from cervix_models.clinic.terms import TREATMENTS
+from cervix_models.clinic.words import _
 from cervix_models.metrics.scores import kappa
 
-READERS = {"examiner": rules.examiner_reading, "model": rules.model_reading, "verifier": rules.verifier_reading}
+PAIRS = (N_("Examiner and model"), N_("Examiner and verifier"), N_("Model and verifier"))
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,10 @@ class Share:
         return cls(sum(counted), len(counted))
 
     def __str__(self) -> str:
-        return f"{self.part / self.whole:.0%} ({self.part} of {self.whole})" if self.whole else "none yet"
+        if not self.whole:
+            return _("none yet")
+        percent = round(100 * self.part / self.whole)
+        return _("{percent}% ({part} of {whole})", percent=percent, part=self.part, whole=self.whole)
 
 
 @dataclass(frozen=True)
@@ -35,34 +39,42 @@ class Agreement:
 
 
 def rates(exams: Sequence[Exam]) -> dict[str, Share]:
-    own, results = [rules.examiner_reading(exam) for exam in exams], [rules.result(exam) for exam in exams]
+    own, results = [exam.reading for exam in exams], [rules.result(exam) for exam in exams]
     return {
-        "Positivity, examiner alone": _positivity(own),
-        "Positivity, with the model": _positivity(results),
-        "Inadequate": Share.of(result == "inadequate" for result in results),
-        "Positives treated": Share.of(_treated(exam) for exam in exams if rules.result(exam) == "positive"),
-        "Retake rate": Share(sum(exam.retakes for exam in exams), sum(exam.shots for exam in exams)),
-        "Retake prompts overridden": Share.of(
-            photograph.needs_retake for exam in exams for photograph in exam.photographs.values()
+        N_("Positivity, examiner alone"): _positivity(own),
+        N_("Positivity, with the model"): _positivity(results),
+        N_("Inadequate"): Share.of(result == "inadequate" for result in results),
+        N_("Positives treated"): Share.of(
+            pathway.is_treated(exam) for exam in exams if rules.concern(exam) == "positive"
         ),
-        "Verified": Share.of(exam.verification is not None for exam in exams),
+        N_("Retake rate"): Share(sum(exam.retakes for exam in exams), sum(exam.shots for exam in exams)),
+        N_("Retake prompts overridden"): Share.of(
+            photograph.needs_retake or rules.is_late(photograph)
+            for exam in exams
+            for photograph in exam.photographs.values()
+        ),
+        N_("Verified"): Share.of(bool(exam.verifications) for exam in exams),
     }
 
 
 def agreements(exams: Sequence[Exam]) -> dict[str, Agreement]:
     """Negative against abnormal, over the exams that both readers could read."""
+    readings = [_blind_readings(exam) for exam in exams]
     return {
-        f"{one.capitalize()} and {other}": _agreement([(READERS[one](exam), READERS[other](exam)) for exam in exams])
-        for one, other in combinations(READERS, 2)
+        pair: _agreement([(read[one], read[other]) for read in readings])
+        for pair, (one, other) in zip(PAIRS, combinations(range(3), 2), strict=True)
     }
+
+
+def _blind_readings(exam: Exam) -> tuple[str | None, ...]:
+    """The examiner's, the model's and the verifiers', each as made before seeing another."""
+    firsts = {answers.verifier: answers for answers in reversed(exam.verifications) if answers.shots == exam.shots}
+    verifier = rules.gravest(*(rules.answered(exam, answers) for answers in firsts.values()))
+    return exam.first_reading, rules.model_reading(exam), verifier
 
 
 def _positivity(readings: list[str | None]) -> Share:
     return Share.of(reading in rules.ABNORMAL for reading in readings if reading in rules.CONCLUSIVE)
-
-
-def _treated(exam: Exam) -> bool:
-    return exam.action in TREATMENTS or any(outcome.outcome == "treated" for outcome in exam.outcomes)
 
 
 def _agreement(readings: list[tuple[str | None, str | None]]) -> Agreement:

@@ -1,88 +1,130 @@
-"""Registering, finding and erasing patients."""
+"""Registering, updating and erasing patients."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import String, cast, func, or_, select
+from sqlalchemy import delete, select
 
 from cervix_models.base.errors import CervixError
-from cervix_models.clinic import forms, terms
-from cervix_models.clinic.store import NotFoundError, Work
-from cervix_models.clinic.tables import Patient, now
+from cervix_models.clinic import changes, clock, forms, matching, terms
+from cervix_models.clinic.store import Work
+from cervix_models.clinic.tables import Merge, Patient
+from cervix_models.clinic.words import _
 
 AGES = range(10, 121)
 PAGE_SIZE = 50
+MOST_LIKELY = 10
+HISTORY = ("hiv", "hpv", "pregnant", "earlier_treatment")  # with her symptoms
+
+
+class LikelyMatchError(CervixError):
+    """She may be registered already. The form counts once `different` is set to this `code`."""
+
+    def __init__(self, numbers: list[int]) -> None:
+        super().__init__(_("Is this her? Check these records before you save."))
+        self.numbers, self.code = numbers, " ".join(map(str, sorted(numbers)))
 
 
 def find(work: Work, number: int) -> Patient:
-    patient = work.session.get(Patient, number) if 0 < number < 2**63 else None
-    if patient is None:
-        raise NotFoundError(f"There is no patient number {number}.")
-    return patient
+    """The number of a merged record leads to the one that was kept."""
+    patient = work.find(Patient, number)
+    return find(work, patient.merged_into_id) if patient.merged_into_id else patient
 
 
-def search(work: Work, words: str, skip: int = 0) -> list[Patient]:
-    """The newest patients whose name, contact or number holds every word; one more than a page, if there is more."""
-    query = select(Patient).order_by(Patient.id.desc()).offset(skip).limit(PAGE_SIZE + 1)
-    for word in words.casefold().split():
-        parts = (func.instr(func.casefold(column), word) > 0 for column in (Patient.name, Patient.contact))
-        query = query.where(or_(cast(Patient.id, String) == word, *parts))
+def search(work: Work, query: str, skip: int = 0) -> list[Patient]:
+    """A page of matches, or with no query of the newest patients; one more than a page, if there is more."""
     work.log("listed patients")
-    return list(work.session.scalars(query))
+    if query:
+        return numbered(work, matching.search(work, query)[skip : skip + PAGE_SIZE + 1])
+    newest = select(Patient).where(Patient.merged_into_id.is_(None)).order_by(Patient.id.desc())
+    return list(work.session.scalars(newest.offset(skip).limit(PAGE_SIZE + 1)))
+
+
+def numbered(work: Work, numbers: Sequence[int]) -> list[Patient]:
+    found = work.session.scalars(select(Patient).where(Patient.id.in_(numbers)))
+    return sorted(found, key=lambda patient: numbers.index(patient.id))
+
+
+def likely_same(work: Work, name: str, contact: str, birth_year: int, but: int | None = None) -> list[int]:
+    return [number for number in matching.likely(work, name, contact, birth_year) if number != but][:MOST_LIKELY]
 
 
 def register(work: Work, fields: forms.Fields) -> Patient:
     if fields.get("consent") != "yes":
-        raise CervixError("Nothing can be stored without her consent. Ask her, and tick the box if she agrees.")
-    patient = Patient()
-    _fill(patient, fields)
-    same = select(Patient.id).where(
-        func.casefold(Patient.name) == patient.name.casefold(),
-        Patient.contact == patient.contact,
-        Patient.birth_year == patient.birth_year,
-    )
-    if number := work.session.scalar(same):
-        raise CervixError(f"She is already registered, as patient {number}. Find her in the list of patients.")
+        raise CervixError(_("Nothing can be stored without her consent. Ask her, and tick the box if she agrees."))
+    identity, history = _identity(fields), _history(fields)
+    _ask_if_known(work, fields, identity)
+    patient = Patient(**identity, history=history, research_consent=fields.get("research") == "yes")
     work.session.add(patient)
-    work.log("registered", patient)
+    changes.saved(work, "registered", patient)
     return patient
 
 
 def update(work: Work, patient: Patient, fields: forms.Fields) -> None:
-    _fill(patient, fields)
+    forms.expect_revision(fields, revision(patient))
+    identity = _identity(fields)
+    values = identity | _history(fields) | {"research_consent": fields.get("research") == "yes"}
+    reason = forms.reason(fields)
+    if any(getattr(patient, name) != value for name, value in identity.items()):
+        _ask_if_known(work, fields, identity, patient.id)
+    set_details(work, patient, reason, **values)
+
+
+def revision(patient: Patient) -> str:
+    """With her number, since a merge sends her old forms to another record."""
+    return f"{patient.id}.{patient.revision}"
+
+
+def set_details(work: Work, patient: Patient, reason: str, **values: Any) -> None:
+    """Her open exam follows. A finished one keeps what was true on its day."""
+    differing = changes.revise(work, patient, reason, **values)
+    if not differing:
+        return
+    changes.saved(work, "updated details", patient)
+    today = {name: value for name, value in history_today(patient).items() if name in {*differing, "age"}}
     for exam in patient.exams:
-        if exam.step != "done":
-            exam.history = history_today(patient)
-    work.log("updated details", patient)
+        if exam.is_open and changes.revise(work, exam, reason, **today):
+            changes.saved(work, "updated details", exam)
 
 
 def history_today(patient: Patient) -> dict[str, Any]:
     return {"age": patient.age} | patient.history
 
 
-def as_fields(patient: Patient) -> dict[str, Any]:
+def as_fields(patient: Patient) -> dict[str, str]:
     """Her details as the form sends them."""
-    ticks = {f"symptoms.{symptom}": "yes" for symptom in patient.history["symptoms"]}
-    consent = "yes" if patient.research_consent else ""
-    return history_today(patient) | ticks | {"name": patient.name, "contact": patient.contact, "research": consent}
+    return (
+        {name: patient.history[name] for name in HISTORY}
+        | {f"symptoms.{code}": "yes" * (code in patient.history["symptoms"]) for code in terms.SYMPTOMS}
+        | {"name": patient.name, "contact": patient.contact, "age": str(patient.age)}
+        | {"research": "yes" * patient.research_consent}
+    )
 
 
 def erase(work: Work, patient: Patient) -> None:
+    """With the records merged into hers. Call `Store.compact` afterwards."""
     work.log("erased", patient)
     for exam in patient.exams:
         for photograph in exam.photographs.values():
             work.doubt_file(photograph.file)
+    work.session.execute(delete(Merge).where(Merge.absorbed_id == patient.id))  # undone, but it holds her details
     work.session.delete(patient)
 
 
-def _fill(patient: Patient, fields: forms.Fields) -> None:
-    patient.name = forms.text(fields, "name")
-    patient.contact = forms.text(fields, "contact")
-    patient.birth_year = now().year - forms.whole_number(fields, "age", AGES)
-    patient.research_consent = fields.get("research") == "yes"
-    patient.history = {
-        "hiv": forms.choice(fields, "hiv", terms.TEST_RESULTS, "HIV status"),
-        "hpv": forms.choice(fields, "hpv", terms.TEST_RESULTS, "HPV status"),
-        "pregnant": forms.choice(fields, "pregnant", terms.PREGNANCY, "pregnancy"),
-        "symptoms": forms.ticked(fields, "symptoms", terms.SYMPTOMS),
-        "earlier_treatment": forms.choice(fields, "earlier_treatment", terms.EARLIER_TREATMENTS, "earlier treatment"),
+def _ask_if_known(work: Work, fields: forms.Fields, identity: dict[str, Any], but: int | None = None) -> None:
+    numbers = likely_same(work, **identity, but=but)
+    if numbers and fields.get("different") != (error := LikelyMatchError(numbers)).code:
+        raise error
+
+
+def _identity(fields: forms.Fields) -> dict[str, Any]:
+    return {
+        "name": forms.text(fields, "name"),
+        "contact": forms.text(fields, "contact"),
+        "birth_year": clock.today().year - forms.whole_number(fields, "age", AGES),
     }
+
+
+def _history(fields: forms.Fields) -> dict[str, Any]:
+    answers: dict[str, Any] = {name: forms.choice(fields, name) for name in HISTORY}
+    return answers | {"symptoms": forms.ticked(fields, "symptoms", terms.SYMPTOMS)}

@@ -1,5 +1,6 @@
 """Taking, cropping and keeping an exam's two photographs. The model runs between transactions, never in one."""
 
+import hashlib
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from typing import Any, cast
 from PIL import Image
 
 from cervix_models.base.errors import CervixError
-from cervix_models.clinic import exams, rules
+from cervix_models.base.languages import SOURCE, current_language
+from cervix_models.clinic import changes, clock, exams, forms, rules
 from cervix_models.clinic.store import NotFoundError, Store, Work
 from cervix_models.clinic.tables import Exam, Photograph
+from cervix_models.clinic.words import _
 from cervix_models.photos.reading import read_photo
 from cervix_models.preprocessing import Box
 from cervix_models.report.report import Report
@@ -22,7 +25,7 @@ STORED_SIDE = 1200  # twice what the model needs, since a specialist will zoom i
 
 def find(exam: Exam, stage: str) -> Photograph:
     if stage not in exam.photographs:
-        raise NotFoundError("There is no such photograph.")
+        raise NotFoundError(_("There is no such photograph."))
     return exam.photographs[stage]
 
 
@@ -37,6 +40,18 @@ def retake_advice(photograph: Photograph) -> list[str]:
     return [reason["message"] for reason in photograph.report["reasons"]] if photograph.needs_retake else []
 
 
+def is_doubtful(photograph: Photograph) -> bool:
+    return photograph.needs_retake or rules.is_late(photograph)
+
+
+def is_fixed(exam: Exam, stage: str) -> bool:
+    """A resumed exam has shown its readings, and a retake must not be a way to be rid of an abnormal one."""
+    photograph = exam.photographs.get(stage)
+    if photograph is None or exam.first_reading is None:
+        return False
+    return photograph.model_reading in rules.ABNORMAL or rules.verifier_reading(exam) in rules.ABNORMAL
+
+
 @dataclass(frozen=True)
 class Camera:
     """One examiner's photographs of one exam."""
@@ -46,68 +61,84 @@ class Camera:
     examiner: str
     exam_number: int
 
-    def take(self, stage: str, upload: bytes) -> None:
+    def take(self, fields: forms.Fields, upload: bytes) -> None:
+        taken_at = clock.now()
         with self.store.work(self.examiner) as work:
-            self._exam_at(work, stage)
+            exam, stage = self._at_stage(work, fields, replacing=True)
         jpeg = _as_jpeg(read_photo(upload, STORED_SIDE).image)
         findings = self._findings(jpeg, stage, None)  # of the file that is stored, not of the upload
         with self.store.work(self.examiner) as work:
-            exam = self._exam_at(work, stage)
+            exam, stage = self._at_stage(work, fields, replacing=True)
             exam.shots += 1
             exam.retakes += stage in exam.photographs
             _discard(work, exam, stage)
-            exam.photographs[stage] = Photograph(file=work.add_file(jpeg), stage=stage, **findings)
-            work.log(f"took photograph {stage} acid", exam)
+            exam.photographs[stage] = Photograph(
+                file=work.add_file(jpeg),
+                stage=stage,
+                sha256=hashlib.sha256(jpeg).hexdigest(),
+                taken_at=taken_at,
+                seconds_after_acid=(taken_at - exam.acid_at).total_seconds()
+                if stage == "after" and exam.acid_at
+                else None,
+                **findings,
+            )
+            changes.saved(work, f"took photograph {stage} acid", exam)
 
-    def keep(self, stage: str, box: Box | None, *, override: bool) -> None:
+    def keep(self, fields: forms.Fields, *, override: bool) -> None:
         """Read it again if the crop was corrected, then go on, unless a retake is advised and not overridden."""
+        box = forms.box(fields)
         with self.store.work(self.examiner) as work:
-            seen = find(self._exam_at(work, stage), stage)
-            jpeg = work.read_file(seen)
+            exam, stage = self._at_stage(work, fields, replacing=bool(box))
+            jpeg = work.read_file(find(exam, stage))
         findings = self._findings(jpeg, stage, box) if box else {}
         with self.store.work(self.examiner) as work:
-            exam = self._exam_at(work, stage)
+            exam, stage = self._at_stage(work, fields, replacing=bool(box))
             photograph = find(exam, stage)
-            if photograph.file != seen.file:
-                raise CervixError("The photograph was replaced meanwhile. Check the new one.")
             for column, value in findings.items():
                 setattr(photograph, column, value)
             if box:
-                work.log(f"corrected crop {stage} acid", exam)
-            if override or not photograph.needs_retake:
+                changes.saved(work, f"corrected crop {stage} acid", exam)
+            if override or not is_doubtful(photograph):
                 exam.step = NEXT_STEP[stage]
-                work.log(f"{'overrode retake' if photograph.needs_retake else 'kept photograph'} {stage} acid", exam)
+                done = "overrode retake" if is_doubtful(photograph) else "kept photograph"
+                changes.saved(work, f"{done} {stage} acid", exam)
 
-    def skip(self, stage: str) -> None:
+    def skip(self, fields: forms.Fields) -> None:
         with self.store.work(self.examiner) as work:
-            exam = self._exam_at(work, stage)
+            exam, stage = self._at_stage(work, fields, replacing=True)
             _discard(work, exam, stage)
             exam.step = NEXT_STEP[stage]
-            work.log(f"skipped photograph {stage} acid", exam)
+            changes.saved(work, f"skipped photograph {stage} acid", exam)
 
     def explain(self) -> Report:
         """The stored reading with its evidence, which is drawn afresh because it holds pixels."""
         with self.store.work(self.examiner) as work:
             exam = exams.own(work, self.exam_number)
             if exam.reading is None:
-                raise CervixError("Record your own reading first.")
+                raise CervixError(_("Record your own reading first."))
             photograph = rules.model_photograph(exam) or find(exam, "after")
             jpeg, models = work.read_file(photograph), photograph.report["models"]
+            if rules.is_late(photograph) and photograph.model_reading not in rules.ABNORMAL:
+                raise CervixError(_("This photograph was taken too long after the acid to be read as negative."))
             work.log("viewed model's report", exam)
-        report = self._read(jpeg, photograph.stage, photograph.corrected_box)
+        report = self._read(jpeg, photograph.stage, photograph.corrected_box, current_language())
         if report.models != models:
-            raise CervixError("This exam was read by other models than today's, so its evidence cannot be drawn.")
+            raise CervixError(_("This exam was read by other models than today's, so its evidence cannot be drawn."))
         return report
 
-    def _exam_at(self, work: Work, stage: str) -> Exam:
-        exam = exams.own(work, self.exam_number)
-        exams.expect_step(exam, stage)
+    def _at_stage(self, work: Work, fields: forms.Fields, *, replacing: bool) -> tuple[Exam, str]:
+        exam, stage = exams.own(work, self.exam_number), forms.choice(fields, "stage")
+        exams.expect_step(exam, fields, stage)
         if stage == "after" and rules.since_acid(exam) < rules.ACID_WAIT:
-            raise CervixError("The acid needs a full minute. Wait for the timer, then photograph.")
-        return exam
+            raise CervixError(_("The acid needs a full minute. Wait for the timer, then photograph."))
+        if replacing and is_fixed(exam, stage):
+            raise CervixError(_("This photograph has been read as abnormal, so it stays as it is."))
+        return exam, stage
 
-    def _read(self, jpeg: bytes, stage: str, box: Sequence[float] | None) -> Report:
-        return self.screener(jpeg, acetic=stage == "after", box=cast(Box, tuple(box)) if box else None)
+    def _read(self, jpeg: bytes, stage: str, box: Sequence[float] | None, language: str = SOURCE) -> Report:
+        return self.screener(
+            jpeg, acetic=stage == "after", box=cast(Box, tuple(box)) if box else None, language=language
+        )
 
     def _findings(self, jpeg: bytes, stage: str, box: Box | None) -> dict[str, Any]:
         report = self._read(jpeg, stage, box)
@@ -118,6 +149,7 @@ class Camera:
             "needs_retake": report.via is None,
             "model_reading": via and via.reading,
             "model_result": via and via.result,
+            "model_counts": report.device is not None and report.device.via_validated,
             "model_hash": report.models["via"],
             "report": report.to_dict(),
         }

@@ -1,9 +1,10 @@
-"""The clinical rules: what an exam's readings add up to, and what may or must follow."""
+"""What one exam's readings add up to."""
 
 from datetime import timedelta
 
-from cervix_models.clinic.tables import Exam, Photograph, now
-from cervix_models.clinic.terms import ACTIONS, READINGS
+from cervix_models.clinic import clock
+from cervix_models.clinic.tables import Exam, Photograph, Verification
+from cervix_models.clinic.terms import READINGS
 
 ACID_WAIT = timedelta(seconds=60)
 ACID_FADES = timedelta(minutes=5)
@@ -15,13 +16,24 @@ def gravest(*readings: str | None) -> str | None:
     return max((reading for reading in readings if reading), key=list(READINGS).index, default=None)
 
 
-def examiner_reading(exam: Exam) -> str | None:
-    return "suspicious" if exam.cancer_suspected else exam.reading
+def since_acid(exam: Exam) -> timedelta:
+    return clock.now() - exam.acid_at if exam.acid_at else timedelta()
+
+
+def is_late(photograph: Photograph | None) -> bool:
+    """Taken when the acetowhite may have faded, so nobody can call it negative."""
+    return photograph is not None and (photograph.seconds_after_acid or 0) > ACID_FADES.total_seconds()
+
+
+def allowed_readings(exam: Exam) -> dict[str, str]:
+    no_acid = exam.acid_at is None
+    barred = {"negative": no_acid or is_late(exam.photographs.get("after")), "positive": no_acid}
+    return {code: name for code, name in READINGS.items() if not barred.get(code)}
 
 
 def model_photograph(exam: Exam) -> Photograph | None:
     """The one that the model's reading rests on. Withheld until the examiner has recorded a reading."""
-    if exam.reading is None:
+    if exam.first_reading is None:
         return None
     before = exam.photographs.get("before")
     return before if before and before.model_reading else exam.photographs.get("after")
@@ -29,83 +41,73 @@ def model_photograph(exam: Exam) -> Photograph | None:
 
 def model_reading(exam: Exam) -> str | None:
     photograph = model_photograph(exam)
-    return photograph.model_reading if photograph else None
+    return _unless_faded(photograph.model_reading, photograph) if photograph else None
 
 
 def model_result(exam: Exam) -> str | None:
     """The model's reading as people are shown it: a negative that the safety rules forbid is indeterminate."""
     photograph = model_photograph(exam)
-    return photograph.model_result if photograph else None
+    return _unless_faded(photograph.model_result, photograph) if photograph else None
 
 
-def verifier_reading(exam: Exam) -> str | None:
-    answers = exam.verification
-    if answers is None:
-        return None
+def model_counts(exam: Exam) -> bool:
+    photograph = model_photograph(exam)
+    return photograph is not None and photograph.model_counts
+
+
+def answered(exam: Exam, answers: Verification) -> str:
+    """The reading that one verifier's answers amount to."""
     if answers.cancer == "yes":
         return "suspicious"
     if answers.via == "positive":
         return "positive"
-    return "negative" if (answers.cancer, answers.junction, answers.via) == ("no", "yes", "negative") else "inadequate"
+    clear = (answers.cancer, answers.junction, answers.via) == ("no", "yes", "negative")
+    return "negative" if clear and not is_late(exam.photographs.get("after")) else "inadequate"
+
+
+def standing_answers(exam: Exam) -> list[Verification]:
+    """Each verifier's latest. Once there is a newer photograph, only an abnormal one still stands."""
+    latest = {answers.verifier: answers for answers in exam.verifications}.values()
+    return [answers for answers in latest if answers.shots == exam.shots or answered(exam, answers) in ABNORMAL]
+
+
+def verifier_reading(exam: Exam) -> str | None:
+    return gravest(*(answered(exam, answers) for answers in standing_answers(exam)))
 
 
 def result(exam: Exam) -> str | None:
-    """What she was told on the day. The model can raise the examiner's reading, and never lowers it."""
+    """The exam's own result. On a validated camera the model can raise the examiner's reading; it never lowers it."""
     model = model_reading(exam)
-    return gravest(examiner_reading(exam), model if model in ABNORMAL else None)
+    return gravest(exam.reading, model if model in ABNORMAL and model_counts(exam) else None)
 
 
 def concern(exam: Exam) -> str | None:
-    """The gravest reading that anyone has made."""
+    """The result, or a verifier's reading if that is graver."""
     return gravest(result(exam), verifier_reading(exam))
 
 
-def is_urgent(exam: Exam) -> bool:
-    return concern(exam) == "suspicious"
+def awaits_review(exam: Exam) -> bool:
+    """The model suspects cancer where it only advises, and no verifier has said yes or no."""
+    judged = any(answers.shots == exam.shots and answers.cancer == "no" for answers in standing_answers(exam))
+    return model_reading(exam) == "suspicious" and concern(exam) != "suspicious" and not judged
+
+
+def alarm(exam: Exam) -> str | None:
+    """The gravest reading that follow-up has to answer."""
+    return "suspicious" if awaits_review(exam) else concern(exam)
+
+
+def model_is_graver(exam: Exam) -> bool:
+    return model_reading(exam) in ABNORMAL and gravest(model_reading(exam), exam.reading) != exam.reading
 
 
 def is_disputed(exam: Exam) -> bool:
-    return model_reading(exam) in CONCLUSIVE and model_reading(exam) != examiner_reading(exam)
+    return model_reading(exam) in CONCLUSIVE and model_reading(exam) != exam.reading
 
 
 def is_overturned(exam: Exam) -> bool:
     return verifier_reading(exam) in CONCLUSIVE and verifier_reading(exam) != result(exam)
 
 
-def needs_recall(exam: Exam) -> bool:
-    # An overturned exam is included: of two readings that differ, one is not negative.
-    settled = exam.outcomes[-1].settles if exam.outcomes else "negative"
-    return gravest(settled, concern(exam)) != settled
-
-
-def since_acid(exam: Exam) -> timedelta:
-    return now() - exam.acid_at if exam.acid_at else timedelta()
-
-
-def allowed_readings(exam: Exam) -> dict[str, str]:
-    return {code: name for code, name in READINGS.items() if code != "negative" or exam.junction_visible}
-
-
-def must_refer(exam: Exam) -> bool:
-    """Cancer is suspected in this exam, or in another of hers and has been neither ruled out nor treated."""
-    return is_urgent(exam) or any(
-        is_urgent(other) and (needs_recall(other) or other.outcomes[-1].outcome not in ("no_disease", "treated"))
-        for other in exam.patient.exams
-    )
-
-
-def ablation_bars(exam: Exam) -> list[str]:
-    hidden_to_verifier = exam.verification is not None and exam.verification.junction == "no"
-    bars = {
-        "the junction is not fully visible": not exam.junction_visible or hidden_to_verifier,
-        "she is or may be pregnant": exam.history["pregnant"] != "no",
-        "the exam was inadequate": exam.reading == "inadequate",
-    }
-    return [bar for bar, holds in bars.items() if holds]
-
-
-def allowed_actions(exam: Exam) -> dict[str, str]:
-    if must_refer(exam):
-        return {"urgent_referral": ACTIONS["urgent_referral"]}
-    barred = {"routine": concern(exam) != "negative", "ablation": bool(ablation_bars(exam))}
-    return {code: name for code, name in ACTIONS.items() if not barred.get(code)}
+def _unless_faded(reading: str | None, photograph: Photograph) -> str | None:
+    return "indeterminate" if reading == "negative" and is_late(photograph) else reading

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from alembic import command
 from alembic.config import Config
@@ -16,13 +17,17 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.orm import Session
 
 from cervix_models.base.errors import CervixError
-from cervix_models.clinic.tables import Event, Exam, Patient, Photograph
+from cervix_models.base.permissions import make_private
+from cervix_models.clinic.tables import Account, Event, Exam, Patient, Photograph
+from cervix_models.clinic.words import _
 
-FORMAT = "1"  # the newest Alembic revision
+FORMAT = "2"  # the newest Alembic revision
 DATABASE = "clinic.db"
 PHOTOGRAPHS = "photographs"
 COMMAND_LINE = "(command line)"
 LONGEST_WAIT = 120  # seconds for the database
+
+Row = TypeVar("Row")
 
 
 class NotFoundError(CervixError):
@@ -36,6 +41,17 @@ class Work:
         self.store, self.session, self.actor = store, session, actor
         self.touched_files = False
 
+    @property
+    def supervises(self) -> bool:
+        account = self.session.get(Account, self.actor)
+        return account is not None and account.role == "supervisor"
+
+    def find(self, table: type[Row], number: int) -> Row:
+        row = self.session.get(table, number) if 0 < number < 2**63 else None
+        if row is None:
+            raise NotFoundError(_("No record has the number {number}.", number=number))
+        return row
+
     def log(self, action: str, subject: Patient | Exam | str = "") -> None:
         if not isinstance(subject, str):
             self.session.flush()
@@ -48,20 +64,21 @@ class Work:
         name = f"{secrets.token_hex(16)}.jpg"
         self.doubt_file(name)
         write_private(self.store.photographs / name, jpeg)
-        _sync_folder(self.store.photographs)
+        sync_folder(self.store.photographs)
         return name
 
     def doubt_file(self, name: str) -> None:
         """Have the file deleted if no row names it once this transaction ends, even in a crash."""
         self.touched_files = True
         (self.store.doubted / name).touch(0o600)
-        _sync_folder(self.store.doubted)
+        sync_folder(self.store.doubted)
 
     def read_file(self, photograph: Photograph) -> bytes:
         try:
             return (self.store.photographs / photograph.file).read_bytes()
         except FileNotFoundError as error:
-            raise NotFoundError(f"The photograph {photograph.file} is missing. Restore it from a backup.") from error
+            message = _("The photograph {file} is missing. Restore it from a backup.", file=photograph.file)
+            raise NotFoundError(message) from error
 
 
 class Store:
@@ -71,18 +88,19 @@ class Store:
         self.folder = Path(folder).absolute()
         self.photographs, self.doubted = self.folder / PHOTOGRAPHS, self.folder / "pending"
         database = self.folder / DATABASE
-        if not database.exists():
-            if not create:
-                raise CervixError(
-                    f"No clinic is in {folder}. Start one with: cervix clinic add-account {folder} NAME --role ROLE"
-                )
+        if database.exists() or not create:
+            require_clinic(Path(folder))
+        else:
             require_empty(self.folder)
             self.folder.mkdir(parents=True, exist_ok=True)
             database.touch(0o600)
+        # SQLite takes an empty file for a new database. Only a start that was cut short leaves one honestly.
+        if not database.stat().st_size and not (create and not any(self.photographs.glob("*"))):
+            raise CervixError(f"{database} is empty. Restore a backup.")
         for path in (self.folder, self.photographs, self.doubted):
             path.mkdir(exist_ok=True)
-            path.chmod(0o700)
-        database.chmod(0o600)
+            make_private(path)
+        make_private(database)
         # With one connection, threads wait their turn in a queue instead of polling SQLite's lock.
         self.engine = create_engine(
             URL.create("sqlite", database=str(database)),
@@ -109,18 +127,28 @@ class Store:
                 with session.begin():
                     session.connection()  # files are touched only under the database's lock
                     yield work
-            except OperationalError as error:
+            except DatabaseError as error:
+                if type(error) not in (DatabaseError, OperationalError):  # the first is a damaged file
+                    raise
                 raise OSError(f"The clinic's database failed: {error.orig}. Check its disk.") from error
             finally:
                 if work.touched_files:
                     self._settle_files()
+
+    def compact(self) -> None:
+        """Rewrite the database, so that no freed page keeps anything of what was erased."""
+        with self.engine.connect() as connection:
+            try:
+                connection.connection.cursor().execute("VACUUM")  # outside SQLAlchemy, which would begin a transaction
+            except sqlite3.OperationalError as error:
+                raise OSError(f"The clinic's database could not be rewritten: {error}. Check its disk.") from error
 
     def _settle_files(self) -> None:
         with self.work() as work:
             for marker in self.doubted.iterdir():
                 if work.session.get(Photograph, marker.name) is None:
                     (self.photographs / marker.name).unlink(missing_ok=True)
-                    _sync_folder(self.photographs)
+                    sync_folder(self.photographs)
                 marker.unlink()
 
     def _migrate(self) -> None:
@@ -138,8 +166,16 @@ class Store:
                 command.upgrade(config, FORMAT)
 
 
+def require_clinic(folder: Path) -> None:
+    if not (folder / DATABASE).exists():
+        raise CervixError(
+            f"No clinic is in {folder}. Start one with: cervix clinic add-account {folder} NAME --role ROLE"
+        )
+
+
 def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    """The root of a newly formatted disk counts as empty."""
+    if folder.exists() and (not folder.is_dir() or any(path.name != "lost+found" for path in folder.iterdir())):
         raise CervixError(f"{folder} is in use. Name a new or empty folder.")
 
 
@@ -152,14 +188,13 @@ def write_private(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
     # Not WAL: its log would keep an erased patient's rows. secure_delete overwrites them in the database.
     for pragma in ("journal_mode = DELETE", "synchronous = EXTRA", "secure_delete = ON", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")
-    connection.create_function("casefold", 1, str.casefold, deterministic=True)
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -1,18 +1,20 @@
 """What is stored. A change here needs a migration and a new `store.FORMAT`. Times are UTC."""
 
-from datetime import UTC, datetime
+from datetime import date, datetime
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import JSON, ForeignKey, MetaData, UniqueConstraint
+from sqlalchemy import JSON, Float, ForeignKey, Index, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, attribute_keyed_dict, mapped_column, relationship
+
+from cervix_models.clinic import clock
 
 NEVER_REUSE_IDS = {"sqlite_autoincrement": True}  # the audit log still names an erased row's number
 OWNED = "all, delete-orphan"
 
 
-def now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
+def _now() -> datetime:
+    return clock.now()
 
 
 class Base(DeclarativeBase):
@@ -39,8 +41,8 @@ class SignIn(Base):
 
     token_hash: Mapped[str] = mapped_column(primary_key=True)
     account_name: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
-    started_at: Mapped[datetime] = mapped_column(default=now)
-    seen_at: Mapped[datetime] = mapped_column(default=now)
+    started_at: Mapped[datetime] = mapped_column(default=_now)
+    seen_at: Mapped[datetime] = mapped_column(default=_now)
 
     account: Mapped[Account] = relationship()
 
@@ -52,12 +54,21 @@ class Attempt(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name_hash: Mapped[str]  # people type passwords into the name box
-    at: Mapped[datetime] = mapped_column(default=now)
+    at: Mapped[datetime] = mapped_column(default=_now)
+
+
+class Setting(Base):
+    """A value that differs from its default in `settings.Settings`, or a note on the last backup."""
+
+    __tablename__ = "settings"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[Any] = mapped_column(JSON, nullable=False)
 
 
 class Patient(Base):
     __tablename__ = "patients"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (Index("ix_patients_need", "need", "due_on"), NEVER_REUSE_IDS)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[UUID] = mapped_column(default=uuid4)  # never shown; exports derive their identifiers from it
@@ -65,43 +76,87 @@ class Patient(Base):
     contact: Mapped[str]
     birth_year: Mapped[int]  # estimated from her age
     history: Mapped[dict[str, Any]] = mapped_column(JSON)  # hiv, hpv, pregnant, symptoms, earlier_treatment
-    consented_at: Mapped[datetime] = mapped_column(default=now)
+    consented_at: Mapped[datetime] = mapped_column(default=_now)
     research_consent: Mapped[bool]
+    revision: Mapped[int] = mapped_column(default=0)  # a form that shows an older one is stale
+    merged_into_id: Mapped[int | None] = mapped_column(ForeignKey("patients.id"), index=True)
+    # What `pathway.next_step` last said, so that the worklist is one query. None until it is worked out.
+    need: Mapped[str | None]
+    due_on: Mapped[date | None]
+    out_of_reach: Mapped[bool] = mapped_column(default=False)
 
-    exams: Mapped[list["Exam"]] = relationship(back_populates="patient", cascade=OWNED, order_by="Exam.id")
+    exams: Mapped[list["Exam"]] = relationship(back_populates="patient", cascade="all", order_by="Exam.id")
+    follow_ups: Mapped[list["FollowUp"]] = relationship(back_populates="patient", cascade="all")
+    changes: Mapped[list["Change"]] = relationship(cascade="all", order_by="Change.id")
+    absorbed: Mapped[list["Patient"]] = relationship(cascade="all")
+    merges: Mapped[list["Merge"]] = relationship(cascade="all", foreign_keys="Merge.kept_id", order_by="Merge.id")
 
     @property
     def age(self) -> int:
-        return now().year - self.birth_year
+        return clock.today().year - self.birth_year
+
+    @property
+    def valid_exams(self) -> list["Exam"]:
+        """Oldest first."""
+        return sorted((exam for exam in self.exams if not exam.voided), key=lambda exam: (exam.started_at, exam.id))
+
+    @property
+    def valid_follow_ups(self) -> list["FollowUp"]:
+        """Oldest first."""
+        return sorted((entry for entry in self.follow_ups if not entry.voided), key=lambda entry: (entry.on, entry.id))
+
+    @property
+    def open_exam(self) -> "Exam | None":
+        return next((exam for exam in self.valid_exams if exam.is_open), None)
 
 
 class Exam(Base):
     __tablename__ = "exams"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (Index("ix_exams_step", "step"), NEVER_REUSE_IDS)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     case_code: Mapped[UUID] = mapped_column(default=uuid4, unique=True)  # the verifier's only handle
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
     examiner: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
-    started_at: Mapped[datetime] = mapped_column(default=now)
+    started_at: Mapped[datetime] = mapped_column(default=_now, index=True)
     history: Mapped[dict[str, Any]] = mapped_column(JSON)  # the patient's on the day, with her age
-    step: Mapped[str] = mapped_column(default="before")  # before, inspect, acid, after, reading, action, done
+    step: Mapped[str] = mapped_column(default="visit")  # visit, before, inspect, acid, after, reading, action, done
+    revision: Mapped[int] = mapped_column(default=0)  # a form that shows an older one is stale
+    voided: Mapped[bool] = mapped_column(default=False)
+    visit_type: Mapped[str | None]  # format 1 did not ask
+    hpv_result: Mapped[str] = mapped_column(default="none")
     cancer_suspected: Mapped[bool | None]
     junction_visible: Mapped[bool | None]
     acid_at: Mapped[datetime | None]
     shots: Mapped[int] = mapped_column(default=0)
     retakes: Mapped[int] = mapped_column(default=0)
-    reading: Mapped[str | None]  # the examiner's, made before the model's is shown
+    reading: Mapped[str | None]  # the examiner's, as it stands
+    first_reading: Mapped[str | None]  # made before the model's was shown, and never changed
+    first_reader: Mapped[str | None]
     action: Mapped[str | None]
+    method: Mapped[str | None]  # of a treatment; format 1 did not ask
+    action_reason: Mapped[str] = mapped_column(default="")
+    return_on: Mapped[date | None]
     note: Mapped[str] = mapped_column(default="")
+    told: Mapped[str | None]  # the result that she went home with
     finished_at: Mapped[datetime | None]
 
     patient: Mapped[Patient] = relationship(back_populates="exams", lazy="selectin")
     photographs: Mapped[dict[str, "Photograph"]] = relationship(
         cascade=OWNED, lazy="selectin", collection_class=attribute_keyed_dict("stage")
     )
-    verification: Mapped["Verification | None"] = relationship(cascade=OWNED, lazy="selectin")
-    outcomes: Mapped[list["Outcome"]] = relationship(cascade=OWNED, lazy="selectin", order_by="Outcome.id")
+    verifications: Mapped[list["Verification"]] = relationship(
+        cascade=OWNED, lazy="selectin", order_by="Verification.id"
+    )
+    changes: Mapped[list["Change"]] = relationship(cascade="all", order_by="Change.id")
+
+    @property
+    def day(self) -> date:
+        return clock.day_of(self.started_at)
+
+    @property
+    def is_open(self) -> bool:
+        return self.step != "done" and not self.voided
 
 
 class Photograph(Base):
@@ -113,35 +168,92 @@ class Photograph(Base):
     file: Mapped[str] = mapped_column(primary_key=True)
     exam_id: Mapped[int] = mapped_column(ForeignKey("exams.id"))
     stage: Mapped[str]
+    sha256: Mapped[str | None]  # format 1 kept none
+    taken_at: Mapped[datetime | None]
+    seconds_after_acid: Mapped[float | None] = mapped_column(Float)
     corrected_box: Mapped[list[float] | None] = mapped_column(JSON(none_as_null=True))
     needs_retake: Mapped[bool]
     model_reading: Mapped[str | None]  # before the safety rules; before acid, only if suspicious
     model_result: Mapped[str | None]  # after them
+    model_counts: Mapped[bool]  # it may raise the examiner's reading: the camera is validated
     model_hash: Mapped[str]  # of the VIA weights; the report has every stage's
     report: Mapped[dict[str, Any]] = mapped_column(JSON, deferred=True)
 
 
 class Verification(Base):
+    """A verifier's answers. A correction is a new row, so the first, blind one stays."""
+
     __tablename__ = "verifications"
-
-    exam_id: Mapped[int] = mapped_column(ForeignKey("exams.id"), primary_key=True)
-    verifier: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
-    at: Mapped[datetime] = mapped_column(default=now)
-    cancer: Mapped[str]
-    junction: Mapped[str]
-    via: Mapped[str]
-
-
-class Outcome(Base):
-    __tablename__ = "outcomes"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     exam_id: Mapped[int] = mapped_column(ForeignKey("exams.id"), index=True)
-    supervisor: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
-    at: Mapped[datetime] = mapped_column(default=now)
-    outcome: Mapped[str]
+    verifier: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
+    at: Mapped[datetime] = mapped_column(default=_now)
+    shots: Mapped[int]  # the exam's, as shown: a photograph taken later has not been seen
+    cancer: Mapped[str]
+    junction: Mapped[str]
+    via: Mapped[str]
+    reason: Mapped[str] = mapped_column(default="")
+
+
+class FollowUp(Base):
+    """An attempt to reach her, or what became of her."""
+
+    __tablename__ = "follow_ups"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    author: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
+    at: Mapped[datetime] = mapped_column(default=_now)
+    on: Mapped[date]  # when it happened
+    kind: Mapped[str]
+    method: Mapped[str | None]
     note: Mapped[str]
-    settles: Mapped[str]  # the gravest reading at the time; a graver one reopens the recall
+    # By exam number, the gravest reading when this was written. A graver one later is not answered by it.
+    answers: Mapped[dict[str, str]] = mapped_column(JSON)
+    revision: Mapped[int] = mapped_column(default=0)
+    voided: Mapped[bool] = mapped_column(default=False)
+
+    patient: Mapped[Patient] = relationship(back_populates="follow_ups")
+    changes: Mapped[list["Change"]] = relationship(cascade="all", order_by="Change.id")
+
+
+class Merge(Base):
+    """Two records of one woman made one, with what is needed to part them again."""
+
+    __tablename__ = "merges"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    kept_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    absorbed_id: Mapped[int]
+    supervisor: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
+    at: Mapped[datetime] = mapped_column(default=_now)
+    reason: Mapped[str]
+    exams: Mapped[list[int]] = mapped_column(JSON)
+    follow_ups: Mapped[list[int]] = mapped_column(JSON)
+    details: Mapped[dict[str, list[Any]]] = mapped_column(JSON)  # the kept record's, before and after
+    undone_by: Mapped[str | None]
+    undone_at: Mapped[datetime | None]
+    undo_reason: Mapped[str | None]
+
+
+class Change(Base):
+    """A value that was replaced, in one patient, exam or follow-up. It is erased with her, unlike the audit log."""
+
+    __tablename__ = "changes"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    patient_id: Mapped[int | None] = mapped_column(ForeignKey("patients.id"), index=True)
+    exam_id: Mapped[int | None] = mapped_column(ForeignKey("exams.id"), index=True)
+    follow_up_id: Mapped[int | None] = mapped_column(ForeignKey("follow_ups.id"), index=True)
+    at: Mapped[datetime] = mapped_column(default=_now)
+    actor: Mapped[str]
+    field: Mapped[str]
+    old: Mapped[Any] = mapped_column(JSON, nullable=False)
+    new: Mapped[Any] = mapped_column(JSON, nullable=False)
+    reason: Mapped[str]
 
 
 class Event(Base):
@@ -150,7 +262,7 @@ class Event(Base):
     __tablename__ = "audit_log"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    at: Mapped[datetime] = mapped_column(default=now)
+    at: Mapped[datetime] = mapped_column(default=_now)
     actor: Mapped[str]
     action: Mapped[str]
     subject: Mapped[str]

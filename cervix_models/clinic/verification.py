@@ -5,18 +5,22 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from cervix_models.base.errors import CervixError
-from cervix_models.clinic import forms, rules, terms
+from cervix_models.clinic import changes, clock, forms, rules, terms
 from cervix_models.clinic.store import NotFoundError, Work
-from cervix_models.clinic.tables import Exam, Verification, now
+from cervix_models.clinic.tables import Exam, Verification
+from cervix_models.clinic.words import _
+
+RECENT = 20
+GRAVE_ANSWERS = {"cancer": "yes", "junction": "no", "via": "positive"}
 
 
 @dataclass(frozen=True)
 class Comparison:
-    verifier: str | None
+    answers: dict[str, str]
+    verifier: str
+    colleagues: list[str]
     examiner: str | None
     model: str | None
-    cancer_suspected: bool | None
     junction_visible: bool | None
 
 
@@ -26,46 +30,92 @@ class Case:
     days_waiting: int
     priority: bool  # urgent or disputed; saying which would give the other readings away
     stages: list[str]
+    late: bool
+    shots: int
+    revision: int  # how often this verifier has answered; a colleague's answer makes no form stale
     comparison: Comparison | None  # only once answered
 
 
 def queue(work: Work) -> list[Case]:
-    waiting = work.session.scalars(select(Exam).where(Exam.reading.is_not(None), ~Exam.verification.has()))
-    order = sorted(waiting, key=lambda exam: (not rules.is_urgent(exam), not rules.is_disputed(exam), exam.id))
-    return [as_case(exam) for exam in order]
+    """Also an exam with a photograph that no verifier has seen, or a model's suspicion that none could judge."""
+    seen = Exam.verifications.any(Verification.shots == Exam.shots)
+    read = select(Exam).where(Exam.reading.is_not(None), ~Exam.voided)
+    waiting = list(work.session.scalars(read.where(~seen)))
+    judged_or_mine = (Verification.cancer != "cannot_assess") | (Verification.verifier == work.actor)
+    unjudged = work.session.scalars(read.where(seen, ~Exam.verifications.any(judged_or_mine)))
+    waiting += filter(rules.awaits_review, unjudged)
+    return [as_case(work, exam) for exam in sorted(waiting, key=lambda exam: (_claims(exam), -exam.id), reverse=True)]
+
+
+def recent(work: Work) -> list[Case]:
+    """This verifier's latest cases, so that a slip can be found again."""
+    mine = select(Exam).join(Verification).where(Verification.verifier == work.actor)
+    latest = work.session.scalars(mine.order_by(Verification.id.desc()).limit(RECENT)).unique()
+    return [as_case(work, exam) for exam in latest]
 
 
 def find(work: Work, code: UUID) -> Exam:
-    """An exam that waits for a verifier, or that this one has answered."""
-    exam = work.session.scalar(select(Exam).where(Exam.case_code == code, Exam.reading.is_not(None)))
-    if exam is None or (exam.verification and exam.verification.verifier != work.actor):
-        raise NotFoundError("This case is not in the queue. Another verifier may have answered it.")
+    exam = work.session.scalar(select(Exam).where(Exam.case_code == code, Exam.first_reading.is_not(None)))
+    if exam is None:
+        raise NotFoundError(_("There is no such case."))
     return exam
 
 
-def as_case(exam: Exam) -> Case:
-    readings = (rules.verifier_reading(exam), rules.examiner_reading(exam), rules.model_result(exam))
+def as_case(work: Work, exam: Exam) -> Case:
+    mine = _answers_of(work, exam)
     return Case(
         exam.case_code,
-        (now() - exam.started_at).days,
-        rules.is_urgent(exam) or rules.is_disputed(exam),
+        (clock.now() - exam.started_at).days,
+        any(_claims(exam)),
         [stage for stage in terms.STAGES if stage in exam.photographs],
-        Comparison(*readings, exam.cancer_suspected, exam.junction_visible) if exam.verification else None,
+        rules.is_late(exam.photographs.get("after")),
+        exam.shots,
+        len(mine),
+        _compare(exam, mine[-1]) if mine and mine[-1].shots == exam.shots else None,
     )
 
 
 def answer(work: Work, exam: Exam, fields: forms.Fields) -> None:
-    if exam.verification:
-        raise CervixError("You have answered this case and seen the other readings, so your answer stands.")
+    case = as_case(work, exam)
+    forms.expect_revision(fields, case.revision)
+    shots = forms.whole_number(fields, "shots", range(exam.shots + 1))
     answers = dict.fromkeys(terms.VERIFIER_QUESTIONS, "cannot_assess")
-    if "cannot_assess" not in fields:
-        for name in questions(as_case(exam)):
-            question, options = terms.VERIFIER_QUESTIONS[name]
-            answers[name] = forms.choice(fields, name, options, f"“{question}”")
-    exam.verification = Verification(verifier=work.actor, **answers)
-    work.log("verified", exam)
+    for name in questions(case):
+        if "cannot_assess" not in fields and (shots == exam.shots or name in fields):
+            answers[name] = forms.choice(fields, name)
+        elif fields.get(name) == GRAVE_ANSWERS[name]:  # giving up on a case takes back no warning
+            answers[name] = GRAVE_ANSWERS[name]
+    new = Verification(
+        verifier=work.actor, shots=shots, reason=forms.reason(fields) if case.comparison else "", **answers
+    )
+    if case.revision:
+        old = rules.answered(exam, _answers_of(work, exam)[-1])
+        if old in rules.ABNORMAL and rules.gravest(old, rules.answered(exam, new)) != rules.answered(exam, new):
+            forms.confirm(fields, "withdraw", _("Withdraw your reading “{reading}”?", reading=_(terms.READINGS[old])))
+    exam.verifications.append(new)
+    changes.saved(work, "corrected verification" if case.comparison else "verified", exam)
 
 
 def questions(case: Case) -> list[str]:
-    """Those that the case's photographs can answer."""
-    return [name for name in terms.VERIFIER_QUESTIONS if ("after" in case.stages if name == "via" else case.stages)]
+    """Those that the case's photographs can answer. The junction and VIA are judged after the acid."""
+    return [name for name in terms.VERIFIER_QUESTIONS if (case.stages if name == "cancer" else "after" in case.stages)]
+
+
+def _answers_of(work: Work, exam: Exam) -> list[Verification]:
+    return [answers for answers in exam.verifications if answers.verifier == work.actor]
+
+
+def _compare(exam: Exam, mine: Verification) -> Comparison:
+    return Comparison(
+        {name: getattr(mine, name) for name in terms.VERIFIER_QUESTIONS},
+        rules.answered(exam, mine),
+        [rules.answered(exam, other) for other in rules.standing_answers(exam) if other.verifier != mine.verifier],
+        exam.reading,
+        rules.model_result(exam),
+        exam.junction_visible,
+    )
+
+
+def _claims(exam: Exam) -> tuple[bool, ...]:
+    """Its claims to be seen first, the strongest first."""
+    return rules.alarm(exam) == "suspicious", rules.model_is_graver(exam), rules.is_disputed(exam)

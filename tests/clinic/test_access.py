@@ -12,22 +12,23 @@ from cervix_models.base.errors import CervixError
 from cervix_models.cli import _clinic_mode, main
 from cervix_models.clinic import accounts
 from cervix_models.clinic.tables import Attempt, Event, SignIn
+from cervix_models.clinic.terms import ROLES
 from cervix_models.clinic.web import routing
 from cervix_models.clinic.web.server import build_app
 from cervix_models.clinic.web.site import Site
 from tests.clinic.serving import options, served
-from tests.clinic.staff import PASSWORD, User, clinic_screener, steps
+from tests.clinic.staff import PASSWORD, User, clinic_screener, entry, steps
 
 # Stated here again, so that a route added to the wrong role, or to none, fails.
+BOTH = {"examiner", "supervisor"}
 OWNERS = {
-    "patients": "examiner",
-    "exams": "examiner",
-    "cases": "verifier",
-    "recall": "supervisor",
-    "figures": "supervisor",
-    "export": "supervisor",
+    r"/patients/(new|.*/exams)": {"examiner"},
+    r"/patients/.*/merge|/figures|/export.*": {"supervisor"},
+    r"/patients.*|/recall|/follow-ups/.*|/exams/.*/(correct|slip)": BOTH,
+    r"/exams/.*": {"examiner"},
+    r"/cases.*": {"verifier"},
 }
-OPEN = {"/", "/sign-in", "/sign-out", "/static"}
+OPEN = {"/", "/sign-in", "/sign-out", "/language", "/static"}
 
 
 def records(store):
@@ -38,36 +39,33 @@ def records(store):
 
 def test_no_role_reaches_another_s_routes(app, user, examiner, verifier, store):
     examiner.examine(reading="positive")
+    examiner.follow_up("reached")
     values = {"number": 1, "stage": "after", "code": verifier.queue()[0].split("/")[-1]}
-    users = {role: user(f"{role}1") for role in set(OWNERS.values())} | {None: user()}
+    users = {role: user(f"{role}1") for role in ROLES} | {None: user()}
     before = records(store)
     for route in (route for route in app.routes if route.path not in OPEN):
-        path, owner = route.path_format.format(**values), OWNERS[route.path.split("/")[1]]
+        path = route.path_format.format(**values)
+        owners = next(roles for pattern, roles in OWNERS.items() if re.fullmatch(pattern, path))
         for role, visitor in users.items():
-            for method in route.methods if role != owner else ():
-                response = visitor.client.request(method, path, data={"outcome": "lost", "concern": "positive"})
+            for method in route.methods if role not in owners else ():
+                response = visitor.client.request(method, path, data=entry("lost"))
                 assert response.status_code == (403 if role else 303), (role, method, path)
                 assert "Patient A" not in response.text and b"JFIF" not in response.content
         if "GET" in route.methods and not path.endswith(".zip"):
-            assert users[owner].get(path).status_code == 200
+            assert {users[owner].get(path).status_code for owner in owners} == {200}
     assert records(store) == before
 
 
 def test_an_exam_is_its_examiner_s_alone(user, examiner, store):
     exam, colleague = examiner.examine(until="action"), user("examiner2")
     before = records(store)
-    for tail in ("", "/before.jpg", "/after.jpg", "/report"):
+    assert colleague.get(exam).headers["location"] == f"{exam}/take-over"
+    for tail in ("/correct", "/before.jpg", "/after.jpg", "/report"):
         assert colleague.get(exam + tail).status_code == 404
     for fields in [*(fields for _, fields in steps()), {"do": "suspect"}, {"do": "nothing"}]:
         assert colleague.post(exam, **fields).status_code == 404
+    assert colleague.post(f"{exam}/correct", do="void", reason="Reason", confirmed="void").status_code == 404
     assert records(store) == before
-
-
-def test_an_answered_case_is_closed_to_other_verifiers(user, examiner, verifier):
-    examiner.examine()
-    case, colleague = verifier.verify(), user("verifier2")
-    assert [colleague.get(case + tail).status_code for tail in ("", "/after.jpg")] == [404, 404]
-    assert colleague.post(case, cannot_assess="yes").status_code == 404
 
 
 def test_no_url_serves_the_clinic_s_files(examiner, verifier, store):
@@ -90,7 +88,7 @@ def test_forms_from_other_sites_and_other_host_names_are_refused(examiner):
     assert examiner.client.get(exam, headers={"Host": "clinic.example"}).status_code == 403
     for origin in ("http://localhost:81", "null", ""):
         assert examiner.client.post(exam, data={"do": "stop"}, headers={"Origin": origin}).status_code == 403
-    assert "Photograph before" in examiner.read(exam)
+    assert "Today&#39;s visit" in examiner.read(exam)
 
 
 def test_oversized_requests_are_refused(user, examiner, monkeypatch):

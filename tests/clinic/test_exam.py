@@ -1,12 +1,14 @@
 import io
+import json
+import re
 from datetime import timedelta
 
 import pytest
 from PIL import Image
 
-from cervix_models.clinic import patients, rules
+from cervix_models.clinic import rules
 from cervix_models.clinic.tables import Exam
-from tests.clinic.staff import CHECKLIST, DETAILS, clinic_screener, picture, steps
+from tests.clinic.staff import ABLATION, DETAILS, clinic_screener, phone_screener, picture, steps
 from tests.support import drawing, encoded
 
 
@@ -22,7 +24,7 @@ def stored(store, number=1):
         ({"consent": ""}, "consent"),
         ({"age": "4x"}, "whole number"),
         ({"hiv": ""}, "HIV"),
-        ({"contact": " "}, "contact"),
+        ({"contact": " "}, "Contact"),
     ],
 )
 def test_a_bad_registration_is_explained_and_keeps_what_was_typed(examiner, change, message):
@@ -35,20 +37,8 @@ def test_a_bad_registration_is_explained_and_keeps_what_was_typed(examiner, chan
 
 def test_a_second_tap_registers_and_starts_nothing_twice(examiner):
     patient = examiner.register()
-    assert "as patient 1" in examiner.post("/patients/new", **DETAILS, name="patient a").text
+    assert "Is this her?" in examiner.refused("/patients/new", **DETAILS, name="patient a")
     assert examiner.submit(f"{patient}/exams") == examiner.submit(f"{patient}/exams")
-
-
-def test_search_ignores_case_in_any_script_and_text_stays_text(examiner, monkeypatch):
-    examiner.register("Пациент Б")
-    examiner.register("<b>Patient</b> 100%", contact="Ward 7")
-    for words, found in {"ПАЦИЕНТ": [1], "%": [2], "ward PATIENT": [2], "2": [2], "' OR 1=1 --": []}.items():
-        page = examiner.post("/patients", search=words).text
-        assert [number for number in (1, 2) if f'"/patients/{number}"' in page] == found
-        assert "<b>" not in page
-    monkeypatch.setattr(patients, "PAGE_SIZE", 1)
-    assert 'name="skip" value="1"' in examiner.read("/patients")
-    assert "Пациент Б" in examiner.post("/patients", skip="1").text
 
 
 def test_the_model_is_hidden_until_the_examiner_has_read(examiner):
@@ -59,7 +49,7 @@ def test_the_model_is_hidden_until_the_examiner_has_read(examiner):
         pages.add(page.translate(str.maketrans("", "", "12")))
         assert examiner.get(f"{exam}/report").status_code == 400
     assert len(pages) == 1
-    examiner.submit(exam, do="reading", reading="negative")
+    examiner.submit(exam, do="reading", reading="negative", junction="yes")
     assert "<dt>Model</dt><dd>Suspicious of cancer" in examiner.read(exam)
     assert "data:image/jpeg" in examiner.read(f"{exam}/report")
     assert examiner.post(exam, do="reading", reading="suspicious").status_code == 400
@@ -67,9 +57,9 @@ def test_the_model_is_hidden_until_the_examiner_has_read(examiner):
 
 @pytest.mark.parametrize(("before", "result"), [("suspicious", "Suspicious of cancer"), ("positive", "Negative")])
 def test_before_acid_the_model_can_suspect_cancer_and_nothing_else(examiner, before, result):
-    exam = examiner.begin()
+    exam = examiner.examine(until="before")
     examiner.submit(exam, do="photograph", stage="before", photo=picture(before))
-    for _, fields in steps()[1:-1]:
+    for _, fields in steps()[2:-1]:
         assert "Refer urgently" not in examiner.read(exam)
         examiner.submit(exam, **fields)
     assert f"Result: {result}" in examiner.read(exam)
@@ -95,21 +85,23 @@ def test_the_model_never_lowers_the_examiner(examiner, reading, model, result):
 
 
 def test_a_negative_from_an_unvalidated_camera_is_not_shown_as_negative(app, examiner):
-    app.state.screener = clinic_screener(camera_distances=[1.8, 0.7])
+    app.state.screener = phone_screener()
     assert "<dt>Model</dt><dd>No clear reading" in examiner.read(examiner.examine())
 
 
 def assert_only_urgent_referral(examiner, exam):
     assert "Refer urgently. Do not ablate." in examiner.read(exam)
     for action in ("ablation", "excision", "routine", "referral"):
-        assert examiner.post(exam, do="action", action=action, **CHECKLIST).status_code == 400
+        assert examiner.post(exam, **ABLATION | {"action": action, "action_reason": "Reason"}).status_code == 400
     examiner.submit(exam, do="action", action="urgent_referral")
 
 
-@pytest.mark.parametrize("step", ["before", "inspect", "acid", "after", "reading", "action"])
+@pytest.mark.parametrize("step", ["visit", "before", "inspect", "acid", "after", "reading", "action"])
 def test_cancer_can_be_suspected_at_any_step(examiner, step):
     exam = examiner.examine(until=step)
     assert "I suspect cancer" in examiner.read(exam)
+    assert "Record suspected cancer for Patient A?" in examiner.post(exam, do="suspect").text
+    assert "Refer urgently" not in examiner.read(exam)
     examiner.submit(exam, do="suspect")
     assert_only_urgent_referral(examiner, exam)
 
@@ -120,54 +112,140 @@ def test_anyone_s_suspicion_forbids_ablation(examiner, verifier):
     assert_only_urgent_referral(examiner, exam)
 
     exam = examiner.examine("Patient B", until="inspect")
-    examiner.submit(exam, do="inspect", cancer="yes", junction="yes")
+    examiner.submit(exam, do="inspect", cancer="yes")
     assert_only_urgent_referral(examiner, exam)
 
     assert_only_urgent_referral(examiner, examiner.examine("Patient C", model="suspicious", until="action"))
 
 
-@pytest.mark.parametrize("outcome", [None, "lost", "no_disease"])
+@pytest.mark.parametrize("outcome", [None, "lost", "treated", "cancer_care", "no_disease", "precancer"])
 def test_an_earlier_suspicion_stands_until_it_is_ruled_out(examiner, supervisor, outcome):
-    examiner.examine(reading="suspicious", action="urgent_referral")
+    examiner.examine(reading="suspicious")
     if outcome:
-        supervisor.submit("/recall/1", concern="suspicious", outcome=outcome)
-    again = examiner.examine(exam=examiner.submit("/patients/1/exams"), reading="positive", until="action")
-    if outcome == "no_disease":
-        examiner.submit(again, do="action", action="ablation", **CHECKLIST)
+        supervisor.follow_up(outcome)
+    again = examiner.examine_again(reading="positive", until="action")
+    if outcome in ("no_disease", "precancer"):
+        assert "Cancer was suspected on" in examiner.read(again)
+        examiner.submit(again, **ABLATION)
     else:
         assert_only_urgent_referral(examiner, again)
 
 
-def test_a_hidden_junction_cannot_end_negative_or_be_ablated(examiner):
-    exam = examiner.examine(junction="no", until="reading")
-    assert 'value="negative"' not in examiner.read(exam)
-    assert examiner.post(exam, do="reading", reading="negative").status_code == 400
-    examiner.submit(exam, do="reading", reading="positive")
-    assert examiner.post(exam, do="action", action="ablation", **CHECKLIST).status_code == 400
+def test_on_an_unvalidated_camera_the_model_only_advises(app, examiner, verifier, supervisor):
+    app.state.screener = phone_screener()
+    examiner.examine("Patient A", reading="positive")
+    exam = examiner.examine("Patient B", model="positive", until="action")
+    page = examiner.read(exam)
+    assert "Result: Negative" in page and "Look again" in page and "Positive (advice only)" in page
+    assert "Give your reason" in examiner.refused(exam, **ABLATION)
+    examiner.submit(exam, do="action", action="routine")
+    assert supervisor.recalled() == [1]
+    verifier.verify(via="positive")
+    assert supervisor.recalled() == [1, 2]
+
+
+def test_its_suspicion_of_cancer_is_on_the_worklist_until_a_verifier_judges_it(
+    app, examiner, verifier, supervisor, user
+):
+    app.state.screener = phone_screener()
+    exam = examiner.examine(model="suspicious", until="action")
+    assert "Result: Negative" in examiner.read(exam) and 'value="ablation"' not in examiner.read(exam)
+    examiner.submit(exam, do="action", action="routine")
+    assert supervisor.recalled("need=review") == [1]
+    case = verifier.submit(verifier.queue()[0], cannot_assess="yes")
+    assert supervisor.recalled("need=review") == [1]
+    colleague = user("verifier2")
+    assert (verifier.queue(), colleague.queue()) == ([], [case])
+    colleague.verify()
+    assert supervisor.recalled("need=review") == []
+
+
+def test_the_junction_is_judged_after_the_acid_and_a_hidden_one_cannot_end_negative_or_be_ablated(examiner):
+    exam = examiner.begin()
+    for _, fields in steps()[:-2]:
+        assert 'name="junction"' not in examiner.read(exam)
+        examiner.submit(exam, **fields)
+    assert "cannot end negative" in examiner.refused(exam, do="reading", reading="negative", junction="no")
+    examiner.submit(exam, do="reading", reading="positive", junction="no")
+    assert "Action taken" in examiner.refused(exam, **ABLATION)
 
 
 def test_ablation_needs_the_checklist_and_no_pregnancy(examiner, store):
-    exam = examiner.examine(reading="positive", until="action", details={"pregnant": "unknown"})
-    assert examiner.post(exam, do="action", action="ablation", **CHECKLIST).status_code == 400
+    exam = examiner.examine(reading="positive", until="action", pregnant="unknown")
+    assert "Action taken" in examiner.refused(exam, **ABLATION)
     assert 'value="unknown" required checked' in examiner.read("/patients/1/details")
-    examiner.submit("/patients/1/details", **DETAILS, name="Patient A")
-    assert examiner.post(exam, do="action", action="ablation", **CHECKLIST | {"checked.3": ""}).status_code == 400
-    examiner.submit(exam, do="action", action="ablation", **CHECKLIST)
+    examiner.update()
+    assert "checklist" in examiner.refused(exam, **ABLATION | {"checked.3": ""})
+    assert "Method" in examiner.refused(exam, **ABLATION | {"method": "leep"})
+    examiner.submit(exam, **ABLATION)
 
-    examiner.submit("/patients/1/details", **DETAILS | {"pregnant": "yes"}, name="Patient A")
+    examiner.update(pregnant="yes")
     assert stored(store)[0].history["pregnant"] == "no"
 
 
-def test_the_server_keeps_the_minute(examiner, store, monkeypatch):
+@pytest.mark.parametrize(
+    ("findings", "warning"), [({"reading": "positive", "pregnant": "yes"}, "pregnant"), ({}, "negative")]
+)
+def test_excision_in_pregnancy_or_after_a_negative_needs_a_reason(examiner, findings, warning):
+    exam, excision = (
+        examiner.examine(until="action", **findings),
+        {"do": "action", "action": "excision", "method": "leep"},
+    )
+    assert warning in examiner.refused(exam, **excision, action_reason=" ")
+    examiner.submit(exam, **excision, action_reason="Stated reason")
+    assert "Stated reason" in examiner.read(exam)
+
+
+def test_the_model_s_objection_to_ablation_is_shown_and_decides_nothing(app, examiner):
+    assert "advises against" not in examiner.read(
+        examiner.examine(reading="positive", model="positive", until="action")
+    )
+    app.state.screener = clinic_screener(junction_visible=[0.9, 0.1])
+    exam = examiner.examine("Patient B", reading="positive", model="positive", until="action")
+    assert "advises against ablation" in examiner.read(exam)
+    examiner.submit(exam, **ABLATION)
+
+
+def test_pregnancy_is_asked_afresh_on_another_day(wait, examiner):
+    assert 'value="no" required checked' in examiner.read(examiner.begin())
+    examiner.examine(exam="/exams/1")
+    wait(days=1100)
+    page = examiner.read(examiner.submit("/patients/1/exams"))
+    assert re.findall(r'value="(\w+)" required checked', page) == ["rescreen", "none"]
+
+
+def test_the_server_keeps_the_minute(wait, examiner, monkeypatch):
     exam = examiner.examine(until="after")
-    monkeypatch.undo()
-    for seconds, status in ((0, 400), (55, 400), (60, 303), (600, 303)):
-        with store.work() as work:
-            work.session.get(Exam, 1).acid_at = rules.now() - timedelta(seconds=seconds)
+    monkeypatch.setattr(rules, "ACID_WAIT", timedelta(seconds=60))
+    for seconds, status in ((0, 400), (55, 400), (5, 303), (540, 303)):
+        wait(seconds=seconds)
         assert examiner.post(exam, do="photograph", stage="after", photo=picture()).status_code == status
     assert "its effect fades" in examiner.read(exam)
     examiner.submit(exam, do="acid")
     assert 'role="timer"' in examiner.read(exam)
+
+
+@pytest.mark.parametrize(("seconds", "late"), [(299, False), (301, True), (3 * 3600, True)])
+def test_a_late_photograph_gets_no_negative_from_anyone(wait, examiner, verifier, seconds, late):
+    exam = examiner.examine(until="after")
+    wait(seconds=seconds)
+    examiner.submit(exam, do="photograph", stage="after", photo=picture())
+    wait(hours=1)
+    examiner.submit(exam, do="keep", stage="after")
+    assert ("Apply fresh acid" in examiner.read(exam)) == late
+    if late:
+        examiner.submit(exam, do="acid")  # which does not make the old photograph fresh
+        examiner.submit(exam, do="override", stage="after")
+        examiner.refused(exam, do="reading", reading="negative", junction="yes")
+    examiner.submit(exam, do="reading", reading="inadequate" if late else "negative", junction="yes")
+    verifier.verify()
+    assert examiner.read(exam).count("<dd>Negative") == (0 if late else 3)
+
+
+def test_the_crop_tool_gets_a_box_when_no_cervix_is_recognised(examiner):
+    exam = examiner.examine(until="before")
+    examiner.submit(exam, do="photograph", stage="before", photo=picture("no cervix"))
+    assert json.loads(re.search(r'data-box="([^"]*)"', examiner.read(exam))[1]) == [0, 0, 1, 1]
 
 
 def test_a_retake_is_prompted_and_can_be_overridden(examiner, store):
@@ -198,7 +276,7 @@ def test_a_corrected_crop_is_read_again(examiner, store, stage):
 
 @pytest.mark.parametrize("upload", [b"", b"not a picture", picture()[:900]], ids=["empty", "text", "cut short"])
 def test_an_unreadable_upload_leaves_the_earlier_photograph(examiner, upload):
-    exam = examiner.begin()
+    exam = examiner.examine(until="before")
     examiner.submit(exam, do="photograph", stage="before", photo=picture())
     earlier = examiner.get(f"{exam}/before.jpg").content
     assert examiner.post(exam, do="photograph", stage="before", photo=upload).status_code == 400
@@ -242,7 +320,7 @@ def test_an_exam_resumes_at_every_step_and_ignores_a_stale_page(user, examiner):
 
 
 def test_an_exam_can_go_on_without_a_camera_or_stop(examiner, store):
-    exam = examiner.begin()
+    exam = examiner.examine(until="before")
     examiner.submit(exam, do="photograph", stage="before", photo=picture("blurry"))
     examiner.submit(exam, do="skip", stage="before")
     examiner.submit(exam, do="stop")
@@ -257,9 +335,9 @@ def test_numbers_that_name_nothing_are_not_found(examiner):
 
 def test_a_real_photograph_keeps_its_reading_when_stored(phone_original, screener, app, examiner, store):
     app.state.screener = screener
-    exam = examiner.begin()
+    exam = examiner.examine(until="before")
     examiner.submit(exam, do="skip", stage="before")
-    examiner.submit(exam, do="inspect", cancer="no", junction="yes")
+    examiner.submit(exam, do="inspect", cancer="no")
     examiner.submit(exam, do="acid")
     examiner.submit(exam, do="photograph", stage="after", photo=phone_original.read_bytes())
     saved, reports = stored(store)

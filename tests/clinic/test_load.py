@@ -18,7 +18,7 @@ from cervix_models.clinic.tables import Exam, Photograph
 from tests.clinic.serving import served
 from tests.clinic.staff import User, open_clinic, picture, steps
 
-ORDER = ["before", "inspect", "acid", "after", "reading", "action", "done"]
+ORDER = ["visit", "before", "inspect", "acid", "after", "reading", "action", "done"]
 
 
 def connect(address, cookies=None):
@@ -69,8 +69,8 @@ def test_fifty_kills_in_the_middle_of_a_save_lose_nothing_confirmed(store):
                 examiner.submit(exam, **fields)
                 confirmed[exam] = seed, sent
 
-    # An exam has about 40 moments at which to die. A short delay reaches inside SQLite's commit.
-    for moment in chance.sample(range(20, 70), 50):
+    # An exam has about 70 moments at which to die. A short delay reaches inside SQLite's commit.
+    for moment in chance.sample(range(35, 105), 50):
         crash = moment, chance.choice([0, chance.uniform(0, 0.002)])
         with served(store.folder, crash=crash) as (address, process), connect(address, cookies) as client:
             with pytest.raises(httpx.TransportError):
@@ -95,6 +95,6 @@ def test_fifty_kills_in_the_middle_of_a_save_lose_nothing_confirmed(store):
                 if ORDER.index(step) >= reached:
                     examiner.submit(exam, **fields)
             page = examiner.read(exam)
-            assert "The exam is saved" in page and page.count("<dd>Positive") == 2 and "<dd>Referred" in page
+            assert "The exam is saved" in page and page.count("<dd>Positive") == 3 and "<dd>Referred" in page
             assert_shows(examiner.get(f"{exam}/before.jpg").content, "negative", seed)
             assert_shows(examiner.get(f"{exam}/after.jpg").content, "positive", seed)

@@ -3,14 +3,13 @@
 import csv
 import io
 import json
-from datetime import timedelta
 from zipfile import ZipFile
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 from sklearn.metrics import cohen_kappa_score
 
-from cervix_models.clinic import indicators, recall
+from cervix_models.clinic import exports, indicators
 from cervix_models.clinic.tables import Exam
 from tests.clinic.staff import picture
 
@@ -22,17 +21,18 @@ def case_of(store, exam):
 
 def test_the_queue_puts_urgent_then_disputed_first(examiner, verifier, store):
     plain = examiner.examine("Patient A")
+    lowered = examiner.examine("Patient E", reading="positive")
     disputed = examiner.examine("Patient B", model="positive")
     examiner.examine("Patient C", until="reading")
     urgent = examiner.examine("Patient D", until="inspect")
     examiner.submit(urgent, do="suspect")
-    assert verifier.queue() == [case_of(store, exam) for exam in (urgent, disputed, plain)]
+    assert verifier.queue() == [case_of(store, exam) for exam in (urgent, disputed, lowered, plain)]
 
     case = case_of(store, urgent)
-    assert "no photograph from after" in verifier.read(case)
+    assert "After acetic acid. There is no such photograph" in verifier.read(case)
     assert 'name="via"' not in verifier.read(case)
     assert verifier.get(f"{case}/before.jpg").content == examiner.get(f"{urgent}/before.jpg").content
-    verifier.submit(case, cancer="yes", junction="cannot_assess")
+    verifier.submit(case, cancer="yes")
     assert case not in verifier.queue()
 
 
@@ -69,7 +69,7 @@ def test_the_verifier_sees_no_identity_and_no_reading_before_answering(examiner,
     [
         ({}, None, False),
         ({}, {}, False),
-        ({"reading": "positive", "action": "ablation"}, None, True),
+        ({"reading": "positive", "action": "ablation"}, None, False),
         ({"reading": "suspicious", "until": "action"}, None, True),
         ({"reading": "inadequate"}, None, True),
         ({"model": "positive"}, {}, True),
@@ -87,43 +87,53 @@ def test_who_is_recalled(examiner, verifier, supervisor, findings, answers, reca
     assert supervisor.recalled() == [1] * recalled
 
 
-def test_an_outcome_ends_a_recall_until_a_graver_reading_arrives(examiner, verifier, supervisor, store):
-    examiner.examine("Patient A", reading="inadequate")
-    exam = examiner.examine("Patient B", reading="positive")
-    assert supervisor.post("/recall/2", concern="positive").status_code == 400
-    supervisor.submit("/recall/2", concern="positive", outcome="treated")
-    assert supervisor.recalled() == [1]
-
-    verifier.verify(case_of(store, exam), cancer="yes")
-    assert supervisor.recalled() == [2, 1]
-    assert "Urgent: Patient B" in supervisor.read("/recall")
-    assert "graver reading" in supervisor.post("/recall/2", concern="positive", outcome="treated").text
-    supervisor.submit("/recall/2", concern="suspicious", outcome="cancer_care")
-    assert supervisor.recalled() == [1]
-
-
 def test_a_negative_that_cannot_be_assessed_is_recalled(examiner, verifier, supervisor):
     examiner.examine()
     verifier.submit(verifier.queue()[0], cannot_assess="yes", cancer="no", junction="yes", via="negative")
     assert supervisor.recalled() == [1]
 
 
-def test_the_supervisor_hears_of_an_abandoned_exam(examiner, supervisor, user, store):
-    examiner.examine(until="after")
-    assert "Patient A" not in supervisor.read("/recall")
-    with store.work() as work:
-        work.session.get(Exam, 1).started_at -= timedelta(days=2)
-    assert "Patient A" in supervisor.read("/recall")
-    colleague = user("examiner2")
-    colleague.examine(exam=colleague.submit("/patients/1/exams"))
-    assert "Patient A" not in supervisor.read("/recall")
+@pytest.mark.parametrize(("ticked", "need"), [({"cancer": "yes"}, "cancer"), ({"via": "positive"}, "treatment")])
+def test_cannot_assess_keeps_a_ticked_warning(examiner, verifier, supervisor, ticked, need):
+    examiner.examine()
+    verifier.submit(verifier.queue()[0], cannot_assess="yes", **ticked)
+    assert supervisor.recalled(f"need={need}") == [1]
+
+
+@pytest.mark.parametrize("answers", [("no", "yes"), ("yes", "no")])
+def test_two_verifiers_on_one_case_are_both_kept_and_the_graver_leads(examiner, verifier, supervisor, user, answers):
+    exam, colleague = examiner.examine(), user("verifier2")
+    case = verifier.queue()[0]
+    tab = colleague.open(case)
+    verifier.verify(case, cancer=answers[0])
+    assert "<dt>Examiner" not in colleague.read(case)
+    colleague.verify(case, cancer=answers[1], **tab)
+    assert supervisor.recalled("need=cancer") == [1]
+    assert "(verifier1)" in examiner.read(exam) and "(verifier2)" in examiner.read(exam)
+
+
+def test_a_verifier_corrects_a_slip_and_the_blind_answer_counts_for_agreement(examiner, verifier, supervisor):
+    examiner.examine()
+    case = verifier.queue()[0]
+    older_tab, negative = verifier.open(case), {"cancer": "no", "junction": "yes", "via": "negative"}
+    verifier.verify(cancer="yes")
+    assert case in verifier.read("/cases")
+    assert "out of date" in verifier.refused(case, **negative, **older_tab)
+    assert "Reason" in verifier.refused(case, **negative)
+    assert "Withdraw your reading" in verifier.post(case, **negative, reason="Wrong tap").text
+    assert supervisor.recalled() == [1]
+    verifier.verify(case, reason="Wrong tap")
+    assert supervisor.recalled() == []
+    assert "Wrong tap" in supervisor.read("/patients/1")
+    assert "Examiner and verifier</dt>\n    <dd>0% (0 of 1)" in supervisor.read("/figures")
 
 
 @pytest.fixture
 def busy_day(examiner, verifier, store):
     """Six exams. Patient A comes twice, and Patient D does not agree to research use."""
-    retaken = examiner.begin("Patient A")
+    retaken = examiner.examine("Patient A", until="before")
     examiner.submit(retaken, do="photograph", stage="before", photo=picture("blurry"))
+    examiner.submit(retaken, do="back")
     verdicts = {
         examiner.examine(exam=retaken, action="routine"): "negative",
         examiner.examine(exam=examiner.submit("/patients/1/exams"), reading="positive", action="ablation"): "positive",
@@ -140,14 +150,14 @@ def busy_day(examiner, verifier, store):
 def test_figures(supervisor, store, request):
     assert "none yet" in supervisor.read("/figures")
     request.getfixturevalue("busy_day")
-    supervisor.submit("/recall/3", concern="positive", outcome="treated")
+    supervisor.follow_up("treated", 2)
     with store.work() as work:
-        exams = recall.read_exams(work)
+        exams = exports.read_exams(work)
     assert {name: (share.part, share.whole) for name, share in indicators.rates(exams).items()} == {
         "Positivity, examiner alone": (2, 5),
         "Positivity, with the model": (3, 5),
         "Inadequate": (1, 6),
-        "Positives treated": (2, 3),
+        "Positives treated": (2, 4),
         "Retake rate": (1, 13),
         "Retake prompts overridden": (1, 12),
         "Verified": (5, 6),
@@ -179,7 +189,7 @@ def test_fhir_export_is_valid_whole_and_repeatable(supervisor, request):
     assert text == supervisor.read("/export/exams.fhir.json")
     entries = {entry["fullUrl"]: entry["resource"] for entry in json.loads(text)["entry"]}
     kinds = [resource["resourceType"] for resource in entries.values()]
-    counts = {"Patient": 5, "DiagnosticReport": 6, "Observation": 17, "Procedure": 1, "ServiceRequest": 4}
+    counts = {"Patient": 5, "DiagnosticReport": 6, "Observation": 17, "Procedure": 1, "ServiceRequest": 2}
     assert {kind: kinds.count(kind) for kind in kinds} == counts
     for resource in entries.values():
         if "subject" in resource:

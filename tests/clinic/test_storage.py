@@ -7,30 +7,19 @@ import os
 import re
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from cervix_models.base.errors import CervixError
-from cervix_models.cli import main
-from cervix_models.clinic import backups, patients
+from cervix_models.clinic import patients
 from cervix_models.clinic.store import FORMAT, Store
-from cervix_models.clinic.tables import Account, Base, Photograph
+from cervix_models.clinic.tables import Account, Base
 from cervix_models.clinic.web.server import build_app
 from cervix_models.clinic.web.site import Site
 from cervix_models.sheets import read_labels
 from tests.clinic.staff import PASSWORD, clinic_screener, picture
-
-
-@pytest.fixture
-def cervix(monkeypatch):
-    def run(*arguments, typed=""):
-        monkeypatch.setattr("sys.stdin", io.StringIO(typed + "\n"))
-        return main(["clinic", *map(str, arguments)])
-
-    return run
 
 
 def contents(folder):
@@ -52,34 +41,12 @@ def test_the_migrations_build_the_tables(store):
     assert_current(store)
 
 
-def test_a_clinic_of_the_first_format_opens(tmp_path, user):
-    """Never regenerate format_1.sql: it stands for the clinics that exist."""
-    (folder := tmp_path / "first").mkdir()
-    with closing(sqlite3.connect(folder / "clinic.db")) as database:
-        database.executescript(Path(__file__).with_name("format_1.sql").read_text("utf-8"))
-    store = Store(folder)
-    assert_current(store)
-    with store.work() as work:
-        for photograph in work.session.query(Photograph):
-            (store.photographs / photograph.file).write_bytes(picture())
-    app = build_app(store, clinic_screener(), Site())
-    examiner, verifier, supervisor = (user(f"{role}1", app) for role in ("examiner", "verifier", "supervisor"))
-    rows = csv.DictReader(io.StringIO(supervisor.read("/export/exams.csv")))
-    assert [(row["name"], row["result"], row["verifier_reading"], row["outcome"]) for row in rows] == [
-        ("Patient A", "positive", "positive", "treated"),
-        ("Patient B", "suspicious", "", ""),
-    ]
-    assert "HIV.D.DE670" in supervisor.read("/export/exams.fhir.json")
-    assert supervisor.recalled() == [2]
-    assert len(verifier.queue()) == 1
-    assert "The exam is saved" in examiner.read(examiner.examine(exam="/exams/3"))
-
-
 def test_a_newer_or_damaged_database_is_left_untouched(store):
     database = store.folder / "clinic.db"
     with store.engine.begin() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '99'")
-    for content, message in ((database.read_bytes(), "newer release"), (b"not a database" * 99, "restore a backup")):
+    cases = {database.read_bytes(): "newer release", b"not a database" * 99: "restore a backup", b"": "is empty"}
+    for content, message in cases.items():
         database.write_bytes(content)
         with pytest.raises(CervixError, match=message):
             Store(store.folder)
@@ -93,7 +60,7 @@ def test_files_are_private_and_randomly_named(examiner, store):
 
 
 def test_a_full_disk_is_reported_and_loses_nothing(examiner, store, monkeypatch):
-    exam = examiner.begin()
+    exam = examiner.examine(until="before")
     examiner.submit(exam, do="photograph", stage="before", photo=picture())
     before = contents(store.photographs)
 
@@ -131,15 +98,23 @@ def test_erasure_leaves_no_trace_but_the_audit_log(cervix, examiner, verifier, s
     kept = contents(store.photographs)
     examiner.examine("Patient B", reading="positive", details={"contact": "Address B"})
     verifier.get(verifier.verify(via="positive") + "/after.jpg")
-    supervisor.submit("/recall/2", concern="positive", outcome="treated", note="Note B")
+    supervisor.follow_up("treated", 2, note="Note B")
+    examiner.update(2, "Patient B2", reason="Reason B")
+    examiner.register("Patient B3")
+    supervisor.submit("/patients/2/merge", patient_id="3", reason="Reason B")
+    with closing(sqlite3.connect(store.folder / "clinic.db")) as database:  # as a tool without secure_delete would
+        database.execute("PRAGMA secure_delete = OFF")
+        database.executescript(
+            "CREATE TABLE copy AS SELECT p.name FROM patients p, audit_log, audit_log; DROP TABLE copy"
+        )
     assert cervix("erase", store.folder, 2, typed="no") == 2
     assert len(contents(store.photographs)) == 4
     assert cervix("erase", store.folder, 2, typed="yes") == 0
     assert contents(store.photographs) == kept
     everything = b"".join(path.read_bytes() for path in store.folder.rglob("*") if path.is_file())
     assert b"Patient A" in everything
-    assert not re.search(b"Patient B|Address B|Note B", everything)
-    assert examiner.register("Patient C") == "/patients/3"
+    assert not re.search(b"Patient B|Address B|Note B|Reason B", everything)
+    assert examiner.register("Patient C") == "/patients/4"
 
     capsys.readouterr()
     assert cervix("audit", store.folder) == 0
@@ -148,7 +123,7 @@ def test_erasure_leaves_no_trace_but_the_audit_log(cervix, examiner, verifier, s
         ("examiner1", "signed in", ""),
         ("examiner1", "finished", "exam 2 of patient 2"),
         ("verifier1", "viewed photograph after acid", "exam 2 of patient 2"),
-        ("supervisor1", "recorded outcome", "exam 2 of patient 2"),
+        ("supervisor1", "recorded follow-up", "patient 2"),
         ("(command line)", "erased", "patient 2"),
     } <= set(log)
 
@@ -160,42 +135,6 @@ def test_an_erasure_cut_short_is_finished_at_the_next_start(examiner, store, mon
         patients.erase(work, patients.find(work, 1))
     assert len(contents(store.photographs)) == 2
     assert contents(Store(store.folder).photographs) == {}
-
-
-def test_backup_and_restore(cervix, examiner, supervisor, user, store, tmp_path, monkeypatch):
-    examiner.examine("Patient A")
-    copy, backup, restored = backups._copy, tmp_path / "backup.zip", tmp_path / "restored"
-
-    def copy_while_the_clinic_works(*arguments):
-        monkeypatch.setattr(backups, "_copy", copy)
-        examiner.examine("Patient B")
-        return copy(*arguments)
-
-    monkeypatch.setattr(backups, "_copy", copy_while_the_clinic_works)
-    assert cervix("backup", store.folder, backup) == 0
-    assert cervix("backup", store.folder, backup) == cervix("restore", store.folder, backup) == 2
-    assert cervix("restore", restored, backup) == 0
-    assert_private(backup, restored, *restored.rglob("*"))
-    assert contents(restored / "photographs") == contents(store.photographs)
-    app = build_app(Store(restored), clinic_screener(), Site())
-    assert user("supervisor1", app).read("/export/exams.csv") == supervisor.read("/export/exams.csv")
-    stale = user(app=app)
-    stale.client.cookies = examiner.client.cookies
-    assert stale.get("/patients").status_code == 303
-
-    damaged = bytearray(backup.read_bytes())
-    damaged[damaged.index(b"JFIF") + 900] ^= 1
-    backup.write_bytes(damaged)
-    assert cervix("restore", tmp_path / "never", backup) == 2
-    assert not (tmp_path / "never").exists()
-
-
-def test_a_lost_photograph_is_named_and_stops_no_backup(cervix, examiner, store, tmp_path, capsys):
-    examiner.examine()
-    (lost := next(store.photographs.iterdir())).unlink()
-    assert cervix("backup", store.folder, tmp_path / "backup.zip") == 1
-    assert cervix("restore", tmp_path / "restored", tmp_path / "backup.zip") == 1
-    assert capsys.readouterr().err.count(lost.name) == 2
 
 
 def test_exports_on_the_command_line(cervix, examiner, verifier, supervisor, store, tmp_path):

@@ -1,1 +1,1 @@
-"""The clinic's pages. Every route belongs to one role, and the server checks it on each request."""
+"""The clinic's pages. Every route names its roles, and the server checks them on each request."""

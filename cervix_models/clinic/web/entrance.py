@@ -1,12 +1,15 @@
-"""Signing in and out."""
+"""Signing in and out, and choosing a language."""
+
+import re
 
 from starlette.responses import Response
 
 from cervix_models.base.errors import CervixError
+from cervix_models.base.languages import LANGUAGES
 from cervix_models.clinic import accounts, forms
-from cervix_models.clinic.web.routing import COOKIE, HOMES, Pages, Visit, go_to
+from cervix_models.clinic.web.routing import COOKIE, HOMES, LANGUAGE_COOKIE, Pages, Visit, go_to
 
-pages = Pages(role=None)
+pages = Pages()
 
 
 @pages.route("/", "GET")
@@ -34,4 +37,13 @@ def sign_out(visit: Visit) -> Response:
             accounts.sign_out(work, visit.request.cookies[COOKIE])
     response = go_to("/sign-in")
     response.delete_cookie(COOKIE)
+    return response
+
+
+@pages.route("/language", "POST")
+def choose_language(visit: Visit) -> Response:
+    back = visit.fields.get("back", "")
+    response = go_to(back if re.fullmatch(r"/\w[\w/?=&-]*", back) else "/")
+    language = forms.choice(visit.fields, "language", LANGUAGES)
+    response.set_cookie(LANGUAGE_COOKIE, language, max_age=365 * 86400, samesite="strict")
     return response

@@ -1,73 +1,40 @@
-"""The examiner's pages. Examiners share the patients; an exam and its photographs are its examiner's alone."""
+"""The examiner's pages. An exam's steps and photographs are its examiner's alone, until a colleague takes it over."""
 
 from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from cervix_models.base.errors import CervixError
-from cervix_models.clinic import exams, forms, patients, photographs, terms
-from cervix_models.clinic.store import NotFoundError
+from cervix_models.clinic import corrections, exams, forms, patients, photographs, terms
+from cervix_models.clinic.store import NotFoundError, Work
+from cervix_models.clinic.tables import Exam
+from cervix_models.clinic.web.records import details_page, next_step
 from cervix_models.clinic.web.routing import Pages, Visit, go_to
+from cervix_models.clinic.words import _
 from cervix_models.preprocessing import WHOLE_FRAME
 from cervix_models.report.html import render
 
 pages = Pages("examiner")
 
 STEPS = {
+    "visit": exams.record_visit,
     "inspect": exams.inspect,
     "acid": exams.apply_acid,
     "reading": exams.record_reading,
     "suspect": exams.suspect_cancer,
     "stop": exams.stop,
-    "action": exams.record_action,
+    "back": exams.go_back,
+    "resume": exams.resume,
+    "action": exams.finish,
 }
-
-
-# Searches are posted, which keeps names out of the browser's history and a proxy's log.
-@pages.route("/patients", "GET", "POST")
-def list_patients(visit: Visit) -> Response:
-    words = forms.text(visit.fields, "search", required=False)
-    skip = forms.whole_number(visit.fields, "skip", range(10**9)) if "skip" in visit.fields else 0
-    with visit.work() as work:
-        found = patients.search(work, words, skip)
-        more = skip + patients.PAGE_SIZE if len(found) > patients.PAGE_SIZE else None
-        return visit.page(
-            "patients", patients=found[: patients.PAGE_SIZE], more=more, unfinished=exams.unfinished(work)
-        )
+CAMERA_STEPS = ("photograph", "keep", "override", "skip")
 
 
 @pages.route("/patients/new", "GET", "POST")
 def register(visit: Visit) -> Response:
-    if visit.request.method != "POST":
-        return visit.page("details", number=None)
-    try:
-        with visit.work() as work:
-            patient = patients.register(work, visit.fields)
-    except CervixError as error:
-        return visit.page("details", number=None, error=error)
-    return go_to(f"/patients/{patient.id}")
-
-
-@pages.route("/patients/{number:int}", "GET")
-def show_patient(visit: Visit, number: int) -> Response:
+    if done := visit.attempt(lambda work: f"/patients/{patients.register(work, visit.fields).id}"):
+        return done
     with visit.work() as work:
-        patient = patients.find(work, number)
-        work.log("viewed", patient)
-        return visit.page("patient", patient=patient)
-
-
-@pages.route("/patients/{number:int}/details", "GET", "POST")
-def update_patient(visit: Visit, number: int) -> Response:
-    with visit.work() as work:
-        patient = patients.find(work, number)
-        if visit.request.method != "POST":
-            work.log("viewed", patient)
-            return visit.page("details", number=number, fields=patients.as_fields(patient))
-    try:
-        with visit.work() as work:
-            patients.update(work, patients.find(work, number), visit.fields)
-    except CervixError as error:
-        return visit.page("details", number=number, error=error)
-    return go_to(f"/patients/{number}")
+        return details_page(visit, work, None, visit.fields)
 
 
 @pages.route("/patients/{number:int}/exams", "POST")
@@ -78,16 +45,20 @@ def start_exam(visit: Visit, number: int) -> Response:
 
 
 @pages.route("/exams/{number:int}", "GET")
-def show_exam(visit: Visit, number: int, error: CervixError | None = None) -> Response:
+def show_exam(visit: Visit, number: int) -> Response:
     with visit.work() as work:
-        exam = exams.own(work, number)
-        work.log("viewed", exam)
+        exam = work.find(Exam, number)
+        if exam.examiner != visit.actor and exam.is_open and not visit.error:
+            return go_to(f"/exams/{number}/take-over")
+        work.log("viewed", exams.own(work, number))
+        page = "void" if exam.voided else "photograph" if exam.step in terms.STAGES else exam.step
         return visit.page(
-            f"exam_{'photograph' if exam.step in terms.STAGES else exam.step}",
-            error=error,
+            f"exam_{page}",
             exam=exam,
-            checklist=exams.CHECKLIST,
-            retake_advice=photographs.retake_advice,
+            fields=visit.refilled(exams.as_fields(exam) | {"revision": exam.revision}),
+            step=next_step(work, exam.patient),
+            exams=exams,
+            camera=photographs,
             whole_frame=WHOLE_FRAME,
         )
 
@@ -95,7 +66,7 @@ def show_exam(visit: Visit, number: int, error: CervixError | None = None) -> Re
 @pages.route("/exams/{number:int}", "POST", upload=True)
 def take_step(visit: Visit, number: int) -> Response:
     try:
-        step = forms.choice(visit.fields, "do", [*STEPS, "photograph", "keep", "override", "skip"], "the next step")
+        step = forms.choice(visit.fields, "do", [*STEPS, *CAMERA_STEPS])
         if step in STEPS:
             with visit.work() as work:
                 STEPS[step](work, exams.own(work, number), visit.fields)
@@ -104,8 +75,23 @@ def take_step(visit: Visit, number: int) -> Response:
     except NotFoundError:
         raise
     except CervixError as error:
-        return show_exam(visit, number, error)
+        visit.error = error
+        return show_exam(visit, number)
     return go_to(f"/exams/{number}")
+
+
+@pages.route("/exams/{number:int}/take-over", "GET", "POST")
+def take_over(visit: Visit, number: int) -> Response:
+    def take(work: Work) -> str:
+        corrections.take_over(work, work.find(Exam, number), visit.fields)
+        return f"/exams/{number}"
+
+    if done := visit.attempt(take):
+        return done
+    with visit.work() as work:
+        exam = work.find(Exam, number)
+        work.log("viewed", exam.patient)
+        return visit.page("take_over", exam=exam, fields=visit.refilled({"revision": exam.revision}))
 
 
 @pages.route("/exams/{number:int}/report", "GET")
@@ -126,12 +112,12 @@ def _camera(visit: Visit, number: int) -> photographs.Camera:
 
 
 def _use_camera(visit: Visit, number: int, step: str) -> None:
-    camera, stage = _camera(visit, number), forms.choice(visit.fields, "stage", terms.STAGES, "the photograph")
+    camera = _camera(visit, number)
     if step == "skip":
-        camera.skip(stage)
+        camera.skip(visit.fields)
     elif step != "photograph":
-        camera.keep(stage, forms.box(visit.fields), override=step == "override")
+        camera.keep(visit.fields, override=step == "override")
     elif isinstance(upload := visit.fields.get("photo"), UploadFile):
-        camera.take(stage, upload.file.read())
+        camera.take(visit.fields, upload.file.read())
     else:
-        raise CervixError("Take or choose a photograph first.")
+        raise CervixError(_("Take or choose a photograph first."))

@@ -4,34 +4,30 @@ import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from datetime import UTC
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from cervix_models.base.errors import CervixError
-from cervix_models.clinic import accounts, rules, terms
-from cervix_models.clinic.forms import Fields
+from cervix_models.base.languages import preferred_language, speaking
+from cervix_models.clinic import accounts
+from cervix_models.clinic.forms import Fields, StaleError, UnconfirmedError
 from cervix_models.clinic.store import NotFoundError, Store, Work
 from cervix_models.clinic.tables import Account
+from cervix_models.clinic.web.rendering import render
+from cervix_models.clinic.words import _
 from cervix_models.photos.refusals import MAX_BYTES
-from cervix_models.report.types import NOTICE
 
 Handler = Callable[..., Response]
 
 COOKIE = "cervix_clinic"
+LANGUAGE_COOKIE = "cervix_language"
 FORM_BYTES = 64_000
 HOMES = {"examiner": "/patients", "verifier": "/cases", "supervisor": "/recall"}
-
-_templates = Environment(
-    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-)
-_templates.globals |= {"terms": terms, "rules": rules, "notice": NOTICE}
-_templates.filters["day"] = lambda time: time.replace(tzinfo=UTC).astimezone().date().isoformat()
+TYPED_TEXT = ("note", "reason", "action_reason")
 
 
 @dataclass
@@ -41,6 +37,7 @@ class Visit:
     request: Request
     account: Account | None = None
     fields: Fields = field(default_factory=dict)
+    error: CervixError | None = None
 
     @property
     def store(self) -> Store:
@@ -54,57 +51,85 @@ class Visit:
     def work(self) -> AbstractContextManager[Work]:
         return self.store.work(self.actor)
 
-    def page(self, template: str, *, error: object = None, status: int = 400, **values: Any) -> Response:
-        """`status` is sent only with an `error`. What was typed is offered again, so an error loses nothing."""
-        values = {"account": self.account, "error": error, "fields": self.fields} | values
-        return HTMLResponse(_templates.get_template(f"{template}.html").render(values), status if error else 200)
+    def attempt(self, change: Callable[[Work], str]) -> Response | None:
+        """Apply a posted form, and go where `change` says. Otherwise the caller draws the page, with any `error`."""
+        if self.request.method == "POST":
+            try:
+                with self.work() as work:
+                    return go_to(change(work))
+            except NotFoundError:
+                if "patient_id" not in self.fields:  # a mistyped number is mended on its own form
+                    raise
+                self.error = CervixError(_("No record has the number {number}.", number=self.fields["patient_id"]))
+            except CervixError as error:
+                self.error = error
+        return None
+
+    def refilled(self, stored: Fields) -> Fields:
+        """What a form shows. An error loses nothing typed, but a stale form's answers must not be offered again."""
+        if isinstance(self.error, StaleError):
+            return {**stored, **{name: self.fields[name] for name in TYPED_TEXT if self.fields.get(name)}}
+        return {**stored, **self.fields}
+
+    def page(self, template: str, *, status: int = 400, **values: Any) -> Response:
+        """`status` is sent only with an error."""
+        values = {"account": self.account, "error": self.error, "fields": self.fields, "url": self.request.url} | values
+        return HTMLResponse(render(template, values), status if values["error"] else 200)
 
     def refuse(self, error: object, status: int) -> Response:
         return self.page("base", error=error, status=status)
 
 
 class Pages:
-    """The routes of one role; with `None`, those that need no sign-in."""
+    """The routes of some roles; with none, those that need no sign-in."""
 
-    def __init__(self, role: str | None) -> None:
-        self.role = role
+    def __init__(self, *roles: str) -> None:
+        self.roles = roles
         self.routes: list[Route] = []
 
     def route(self, path: str, *methods: str, upload: bool = False) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
             async def endpoint(request: Request) -> Response:
-                visit = Visit(request)
-                try:
-                    return await self._answer(visit, handler, upload)
-                except CervixError as error:
-                    return visit.refuse(error, 404 if isinstance(error, NotFoundError) else 400)
-                except ClientDisconnect:
-                    return Response(status_code=400)
-                except OSError as error:
-                    logging.getLogger(__name__).error(error)
-                    return visit.refuse("The clinic's disk is full or failing, so that may not be saved.", 503)
+                chosen, browsers = request.cookies.get(LANGUAGE_COOKIE), request.headers.get("accept-language")
+                with speaking(preferred_language(chosen, browsers)):
+                    return await self._answer_or_explain(Visit(request), handler, upload)
 
             self.routes.append(Route(path, endpoint, methods=methods, name=handler.__name__))
             return handler
 
         return register
 
+    async def _answer_or_explain(self, visit: Visit, handler: Handler, upload: bool) -> Response:
+        try:
+            return await self._answer(visit, handler, upload)
+        except UnconfirmedError as question:
+            return visit.page("confirm", question=question)
+        except CervixError as error:
+            return visit.refuse(error, 404 if isinstance(error, NotFoundError) else 400)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except OSError as error:
+            logging.getLogger(__name__).error(error)
+            return visit.refuse(_("The clinic's disk is full or failing, so that may not be saved."), 503)
+
     async def _answer(self, visit: Visit, handler: Handler, upload: bool) -> Response:
         request = visit.request
         if token := request.cookies.get(COOKIE):
             visit.account = await run_in_threadpool(accounts.signed_in, visit.store, token)
-        if self.role is not None:
+        if self.roles:
             if visit.account is None:
                 return go_to("/sign-in")
-            if visit.account.role != self.role:
+            if visit.account.role not in self.roles:
                 await run_in_threadpool(_log_refusal, visit, handler)
-                return visit.refuse(f"This page is for the {self.role}'s role.", 403)
+                return visit.refuse(_("This page is not for your role."), 403)
         if request.method != "POST":
             return await run_in_threadpool(handler, visit, **request.path_params)
         if "transfer-encoding" in request.headers:
             return visit.refuse("The request must state its length.", 411)
         if int(request.headers.get("content-length", 0)) > FORM_BYTES + upload * MAX_BYTES:
-            return visit.refuse(f"That is too much to send. A photograph may have {MAX_BYTES // 10**6} MB.", 413)
+            return visit.refuse(
+                _("That is too much to send. A photograph may have {count} MB.", count=MAX_BYTES // 10**6), 413
+            )
         async with request.form(max_files=int(upload)) as visit.fields:
             return await run_in_threadpool(handler, visit, **request.path_params)
 

@@ -10,19 +10,22 @@ from starlette.staticfiles import StaticFiles
 
 from cervix_models.base.errors import CervixError
 from cervix_models.clinic.store import Store
-from cervix_models.clinic.web import entrance, examiner, supervisor, verifier
+from cervix_models.clinic.web import entrance, examiner, follow_up, records, supervisor, verifier
+from cervix_models.clinic.web.searches import Searches
 from cervix_models.clinic.web.site import Guard, Site
 from cervix_models.screening.screener import Screener
 from cervix_models.serving import address_of, listen, show_in_browser
+from cervix_models.time_limits import ImpatientProtocol, limit_upload_time
 
-SECTIONS = (entrance.pages, examiner.pages, verifier.pages, supervisor.pages)
+SECTIONS = (entrance.pages, records.pages, examiner.pages, follow_up.pages, verifier.pages, supervisor.pages)
 
 
 def build_app(store: Store, screener: Screener, site: Site) -> Starlette:
     static = Mount("/static", StaticFiles(packages=[(str(__package__), "static")]))
     routes = [route for pages in SECTIONS for route in pages.routes]
-    app = Starlette(routes=[*routes, static], middleware=[Middleware(Guard, site)])
+    app = Starlette(routes=[*routes, static], middleware=[Middleware(Guard, site), Middleware(limit_upload_time)])
     app.state.store, app.state.screener, app.state.site = store, screener, site
+    app.state.searches = Searches()
     return app
 
 
@@ -38,6 +41,7 @@ def run(options: argparse.Namespace, screener: Screener) -> None:
         access_log=False,
         proxy_headers=False,
         server_header=False,
+        http=ImpatientProtocol,
         ws="none",
     )
     try:

@@ -7,36 +7,38 @@ from zipfile import ZipFile, ZipInfo
 
 from starlette.responses import Response, StreamingResponse
 
-from cervix_models.base.errors import CervixError
-from cervix_models.clinic import exams, exports, indicators, recall
-from cervix_models.clinic.web.routing import Pages, Visit, go_to
+from cervix_models.clinic import exports, forms, indicators, merging, patients
+from cervix_models.clinic.store import Work
+from cervix_models.clinic.tables import Merge
+from cervix_models.clinic.web.routing import Pages, Visit
 
 pages = Pages("supervisor")
 
 
-@pages.route("/recall", "GET")
-def show_recall_list(visit: Visit, error: CervixError | None = None) -> Response:
+@pages.route("/patients/{number:int}/merge", "GET", "POST")
+def merge_records(visit: Visit, number: int) -> Response:
+    def merge_or_undo(work: Work) -> str:
+        if "undo" in visit.fields:
+            merging.undo(work, work.find(Merge, forms.whole_number(visit.fields, "undo")), visit.fields)
+        else:
+            merging.merge(work, patients.find(work, number), visit.fields)
+        return f"/patients/{number}"
+
+    if done := visit.attempt(merge_or_undo):
+        return done
     with visit.work() as work:
-        listed, stalled = recall.recall_list(work), recall.stalled(work)
-    return visit.page("recall", exams=listed, stalled=stalled, error=error)
-
-
-@pages.route("/recall/{number:int}", "POST")
-def record_outcome(visit: Visit, number: int) -> Response:
-    try:
-        with visit.work() as work:
-            recall.record_outcome(work, exams.find(work, number), visit.fields)
-    except CervixError as error:
-        return show_recall_list(visit, error)
-    return go_to("/recall")
+        patient = patients.find(work, number)
+        likely = patients.likely_same(work, patient.name, patient.contact, patient.birth_year, but=patient.id)
+        work.log("viewed", patient)
+        return visit.page("merge", patient=patient, likely=patients.numbered(work, likely))
 
 
 @pages.route("/figures", "GET")
 def show_figures(visit: Visit) -> Response:
     with visit.work() as work:
-        everyone = recall.read_exams(work)
-    names = sorted({exam.examiner for exam in everyone})
-    groups = {None: everyone} | {name: [exam for exam in everyone if exam.examiner == name] for name in names}
+        everyone = exports.read_exams(work)
+    names = sorted({str(exam.first_reader) for exam in everyone})
+    groups = {None: everyone} | {name: [exam for exam in everyone if exam.first_reader == name] for name in names}
     return visit.page("figures", groups=groups, indicators=indicators)
 
 

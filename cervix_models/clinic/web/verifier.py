@@ -4,9 +4,9 @@ from uuid import UUID
 
 from starlette.responses import Response
 
-from cervix_models.base.errors import CervixError
 from cervix_models.clinic import photographs, verification
-from cervix_models.clinic.web.routing import Pages, Visit, go_to
+from cervix_models.clinic.store import Work
+from cervix_models.clinic.web.routing import Pages, Visit
 
 pages = Pages("verifier")
 
@@ -14,25 +14,23 @@ pages = Pages("verifier")
 @pages.route("/cases", "GET")
 def show_queue(visit: Visit) -> Response:
     with visit.work() as work:
-        cases = verification.queue(work)
-    return visit.page("cases", cases=cases)
+        cases, recent = verification.queue(work), verification.recent(work)
+    return visit.page("cases", cases=cases, recent=recent)
 
 
-@pages.route("/cases/{code:uuid}", "GET")
-def show_case(visit: Visit, code: UUID, error: CervixError | None = None) -> Response:
+@pages.route("/cases/{code:uuid}", "GET", "POST")
+def show_case(visit: Visit, code: UUID) -> Response:
+    def answer(work: Work) -> str:
+        verification.answer(work, verification.find(work, code), visit.fields)
+        return f"/cases/{code}"
+
+    if done := visit.attempt(answer):
+        return done
     with visit.work() as work:
-        case = verification.as_case(verification.find(work, code))
-    return visit.page("case", case=case, questions=verification.questions(case), error=error)
-
-
-@pages.route("/cases/{code:uuid}", "POST")
-def answer_case(visit: Visit, code: UUID) -> Response:
-    try:
-        with visit.work() as work:
-            verification.answer(work, verification.find(work, code), visit.fields)
-    except CervixError as error:
-        return show_case(visit, code, error)
-    return go_to(f"/cases/{code}")
+        case = verification.as_case(work, verification.find(work, code))
+    # Even a stale form's answers are offered again: they may say cancer, and the saved ones are shown beside them.
+    fields = {**(case.comparison.answers if case.comparison else {}), **visit.fields}
+    return visit.page("case", case=case, questions=verification.questions(case), fields=fields)
 
 
 @pages.route("/cases/{code:uuid}/{stage}.jpg", "GET")

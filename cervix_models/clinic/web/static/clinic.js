@@ -15,7 +15,7 @@ function countDown(timer) {
 function sendWhenChosen(input) {
   input.addEventListener("change", () => {
     if (!input.files.length) return;
-    input.previousElementSibling.textContent = "Checking the photograph…";
+    input.previousElementSibling.textContent = input.dataset.busy;
     input.form.submit();
   });
 }
@@ -57,6 +57,17 @@ function makeAdjustable(crop) {
   draw();
 }
 
+// A second tap would send a form that the first has just made stale.
+function ignoreSecondTap(form) {
+  let sentAt = -Infinity;
+  form.addEventListener("submit", (event) => {
+    if (event.timeStamp - sentAt < 2000) event.preventDefault();
+    else sentAt = event.timeStamp;
+  });
+}
+
+document.querySelectorAll("form[method=post]").forEach(ignoreSecondTap);
+document.querySelectorAll("[data-print]").forEach((button) => button.addEventListener("click", () => print()));
 document.querySelectorAll(".timer").forEach(countDown);
 document.querySelectorAll("input[type=file]").forEach(sendWhenChosen);
 document.querySelectorAll(".crop").forEach(makeAdjustable);

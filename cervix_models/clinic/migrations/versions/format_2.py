@@ -1,0 +1,169 @@
+"""Due dates, follow-up as a history, corrections, merges and several verifiers. Nothing of format 1 is dropped."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "2"
+down_revision = "1"
+
+
+def upgrade() -> None:
+    _extend_patients()
+    _extend_exams()
+    _extend_photographs()
+    _allow_several_verifications()
+    _turn_outcomes_into_follow_ups()
+    _create_empty_tables()
+
+
+def _extend_patients() -> None:
+    _add(
+        "patients", sa.Column("need", sa.String()), sa.Column("due_on", sa.Date()), _filled("revision", sa.Integer, "0")
+    )
+    _add("patients", _filled("out_of_reach", sa.Boolean, "0"))
+    # SQLite can add a foreign key only together with its column.
+    op.execute(
+        "ALTER TABLE patients ADD COLUMN merged_into_id INTEGER "
+        "CONSTRAINT fk_patients_merged_into_id REFERENCES patients (id)"
+    )
+    _index("patients", "merged_into_id")
+    _index("patients", "need", "due_on")
+
+
+def _extend_exams() -> None:
+    _add(
+        "exams",
+        *(sa.Column(name, sa.String()) for name in ("visit_type", "first_reading", "first_reader", "method", "told")),
+        sa.Column("return_on", sa.Date()),
+        _filled("revision", sa.Integer, "0"),
+        _filled("voided", sa.Boolean, "0"),
+        _filled("hpv_result", sa.String, "none"),
+        _filled("action_reason", sa.String, ""),
+    )
+    _index("exams", "started_at")
+    _index("exams", "step")
+    op.execute("UPDATE exams SET first_reading = reading, first_reader = examiner WHERE reading IS NOT NULL")
+    op.execute("UPDATE exams SET reading = 'suspicious' WHERE cancer_suspected")
+    # She was told the graver of the examiner's reading and the model's, whatever the camera.
+    model_said = "EXISTS (SELECT 1 FROM photographs WHERE exam_id = exams.id AND model_reading = '{}')".format
+    op.execute(
+        f"""UPDATE exams SET told = CASE
+            WHEN reading = 'suspicious' OR {model_said("suspicious")} THEN 'suspicious'
+            WHEN {model_said("positive")} THEN 'positive'
+            ELSE reading END
+        WHERE step = 'done'"""
+    )
+
+
+def _extend_photographs() -> None:
+    _add(
+        "photographs",
+        sa.Column("sha256", sa.String()),
+        sa.Column("taken_at", sa.DateTime()),
+        sa.Column("seconds_after_acid", sa.Float()),
+        _filled("model_counts", sa.Boolean, "0"),
+    )
+    # A result that a woman went home with stays her result.
+    op.execute(
+        """UPDATE photographs SET model_counts = 1
+        WHERE json_extract(report, '$.device.via_validated') OR exam_id IN (SELECT id FROM exams WHERE step = 'done')"""
+    )
+    # Only the audit log knew when a photograph was taken.
+    op.execute("CREATE INDEX for_this_migration ON audit_log (subject)")
+    logged = """(SELECT max(at) FROM audit_log, exams WHERE exams.id = photographs.exam_id
+        AND subject = 'exam ' || exams.id || ' of patient ' || exams.patient_id AND audit_log.action = {})""".format
+    op.execute("UPDATE photographs SET taken_at = " + logged("'took photograph ' || stage || ' acid'"))
+    acid_at = logged("'started timer' AND at <= taken_at")
+    op.execute(
+        f"""UPDATE photographs SET seconds_after_acid = 86400 * (julianday(taken_at) - julianday({acid_at}))
+        WHERE stage = 'after'"""
+    )
+    op.execute("DROP INDEX for_this_migration")
+
+
+def _allow_several_verifications() -> None:
+    op.rename_table("verifications", "single_verifications")
+    op.create_table(
+        "verifications",
+        _key(),
+        _reference("exam_id", sa.Integer, "exams.id", index=True),
+        _reference("verifier", sa.String, "accounts.name"),
+        *_required(at=sa.DateTime, shots=sa.Integer),
+        *_required(cancer=sa.String, junction=sa.String, via=sa.String, reason=sa.String),
+    )
+    op.execute(
+        """INSERT INTO verifications (exam_id, verifier, at, shots, cancer, junction, via, reason)
+        SELECT exam_id, verifier, at, shots, cancer, junction, via, ''
+        FROM single_verifications JOIN exams ON exams.id = exam_id ORDER BY at"""
+    )
+    op.drop_table("single_verifications")
+
+
+def _turn_outcomes_into_follow_ups() -> None:
+    op.create_table(
+        "follow_ups",
+        _key(),
+        _reference("patient_id", sa.Integer, "patients.id", index=True),
+        _reference("author", sa.String, "accounts.name"),
+        *_required(at=sa.DateTime, on=sa.Date, kind=sa.String, note=sa.String, answers=sa.JSON),
+        *_required(revision=sa.Integer, voided=sa.Boolean),
+        sa.Column("method", sa.String()),
+        sqlite_autoincrement=True,
+    )
+    op.execute(
+        """INSERT INTO follow_ups (id, patient_id, author, at, "on", kind, note, answers, revision, voided)
+        SELECT outcomes.id, patient_id, supervisor, at, date(at, 'localtime'), outcome, outcomes.note,
+            json_object(CAST(exam_id AS TEXT), settles), 0, 0
+        FROM outcomes JOIN exams ON exams.id = exam_id"""
+    )
+    op.drop_table("outcomes")
+
+
+def _create_empty_tables() -> None:
+    op.create_table("settings", sa.Column("name", sa.String(), primary_key=True), *_required(value=sa.JSON))
+    op.create_table(
+        "merges",
+        _key(),
+        _reference("kept_id", sa.Integer, "patients.id", index=True),
+        _reference("supervisor", sa.String, "accounts.name"),
+        *_required(absorbed_id=sa.Integer, at=sa.DateTime, reason=sa.String),
+        *_required(exams=sa.JSON, follow_ups=sa.JSON, details=sa.JSON),
+        sa.Column("undone_by", sa.String()),
+        sa.Column("undone_at", sa.DateTime()),
+        sa.Column("undo_reason", sa.String()),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "changes",
+        _key(),
+        *(
+            sa.Column(f"{owner}_id", sa.Integer(), sa.ForeignKey(f"{owner}s.id"), index=True)
+            for owner in ("patient", "exam", "follow_up")
+        ),
+        *_required(at=sa.DateTime, actor=sa.String, field=sa.String, old=sa.JSON, new=sa.JSON, reason=sa.String),
+    )
+
+
+def _add(table: str, *columns: sa.Column) -> None:
+    for column in columns:
+        op.add_column(table, column)
+
+
+def _index(table: str, *columns: str) -> None:
+    op.create_index(f"ix_{table}_{columns[0]}", table, list(columns))
+
+
+def _key() -> sa.Column:
+    return sa.Column("id", sa.Integer(), primary_key=True)
+
+
+def _filled(name: str, kind: type, default: str) -> sa.Column:
+    return sa.Column(name, kind(), nullable=False, server_default=default)
+
+
+def _required(**kinds: type) -> list[sa.Column]:
+    return [sa.Column(name, kind(), nullable=False) for name, kind in kinds.items()]
+
+
+def _reference(name: str, kind: type, target: str, index: bool = False) -> sa.Column:
+    return sa.Column(name, kind(), sa.ForeignKey(target), nullable=False, index=index)

@@ -1,0 +1,167 @@
+"""What a woman needs next, and by when, from all her exams and follow-up. Today's date plays no part."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from cervix_models.clinic import rules, terms
+from cervix_models.clinic.clock import day_of, months_after
+from cervix_models.clinic.settings import Settings
+from cervix_models.clinic.tables import Exam, FollowUp, Patient
+
+
+@dataclass(frozen=True)
+class Step:
+    need: str
+    due_on: date | None = None  # None once follow-up has ended
+    exam: Exam | None = None  # that gave rise to it
+
+
+def next_step(patient: Patient, settings: Settings) -> Step:
+    if _last_word(patient, "died"):
+        return Step("died")
+    if steps := list(_unresolved(patient, settings)):
+        return min(steps, key=lambda step: (list(terms.NEEDS).index(step.need), step.due_on))
+    if has_cancer(patient):
+        return Step("cancer_care")
+    if _last_word(patient, "left"):
+        return Step("left")
+    step = _scheduled(patient, settings)
+    if (pause := _last_word(patient, "lost", "declined")) and step.due_on:
+        return Step(step.need, max(step.due_on, months_after(pause.on, settings.ask_again_months)), step.exam)
+    return step
+
+
+def is_out_of_reach(patient: Patient) -> bool:
+    return _last_word(patient, "lost", "declined", "left") is not None
+
+
+def has_cancer(patient: Patient) -> bool:
+    return any(entry.kind == "cancer_care" for entry in patient.valid_follow_ups)
+
+
+def follow_ups_of(exam: Exam) -> list[FollowUp]:
+    return [entry for entry in exam.patient.valid_follow_ups if str(exam.id) in entry.answers]
+
+
+def diagnosis(exam: Exam) -> FollowUp | None:
+    """The latest one made knowing this exam's gravest reading."""
+    for entry in reversed(follow_ups_of(exam)):
+        known = entry.answers[str(exam.id)]
+        if entry.kind in terms.DIAGNOSES and rules.gravest(known, rules.alarm(exam)) == known:
+            return entry
+    return None
+
+
+def undiagnosed(patient: Patient) -> list[Exam]:
+    """Her exams in which anyone suspects cancer. Neither treatment nor a later negative settles that."""
+    return [exam for exam in patient.valid_exams if rules.alarm(exam) == "suspicious" and not diagnosis(exam)]
+
+
+def is_treated(exam: Exam) -> bool:
+    """On the day or later, before any exam that found her negative."""
+    if exam.action in terms.TREATMENTS:
+        return True
+    last_day = date.max
+    for later in _later(exam):
+        if later.action in terms.TREATMENTS:
+            return True
+        if rules.alarm(later) == "negative":
+            last_day = later.day
+            break
+    return any(entry.kind == "treated" and entry.on <= last_day for entry in follow_ups_of(exam))
+
+
+def last_hpv_result(patient: Patient) -> str:
+    tested = [exam for exam in patient.valid_exams if exam.hpv_result != "none"]
+    return tested[-1].hpv_result if tested and not _hpv_is_news(patient) else patient.history["hpv"]
+
+
+def _unresolved(patient: Patient, settings: Settings) -> Iterator[Step]:
+    for exam in undiagnosed(patient):
+        yield Step("review" if rules.awaits_review(exam) else "cancer", exam.day, exam)
+    if precancer := _untreated_precancer(patient):
+        yield Step("treatment", months_after(precancer.on, settings.treat_within_months))
+    for exam in patient.valid_exams:
+        if need := _left_open_by(exam):
+            months = settings.treat_within_months if need == "treatment" else settings.come_back_months
+            yield Step(need, exam.return_on or months_after(exam.day, months), exam)
+        if exam.is_open and not any(later.reading for later in _later(exam)):
+            yield Step("unfinished", exam.day + timedelta(days=1), exam)
+
+
+def _left_open_by(exam: Exam) -> str | None:
+    if diagnosis(exam) or is_treated(exam):
+        return None
+    concern, since = rules.concern(exam), [later for later in _later(exam) if later.reading]
+    if concern == "positive":
+        return None if any(rules.alarm(later) == "negative" for later in since) else "treatment"
+    if since:
+        return None
+    if exam.action in ("referral", "urgent_referral"):
+        return "referred"
+    # With a negative HPV test, VIA was not needed.
+    unclear = concern == "inadequate" and exam.hpv_result != "negative"
+    return "repeat" if unclear or exam.action == "return" else None
+
+
+def _untreated_precancer(patient: Patient) -> FollowUp | None:
+    diagnoses = [entry for entry in patient.valid_follow_ups if entry.kind in terms.DIAGNOSES]
+    if not diagnoses or (latest := diagnoses[-1]).kind != "precancer":
+        return None
+    # The report on excised tissue comes after the treatment.
+    abnormal = [exam for exam in patient.valid_exams if latest.answers.get(str(exam.id), "negative") != "negative"]
+    since = abnormal[-1].day if abnormal else latest.on
+    return None if any(day >= since for day in _treatment_days(patient)) else latest
+
+
+def _scheduled(patient: Patient, settings: Settings) -> Step:
+    exams, registered = [exam for exam in patient.valid_exams if exam.reading], day_of(patient.consented_at)
+    last = exams[-1] if exams else None
+    if _hpv_is_news(patient):
+        return Step("triage", last.day if last else registered)
+    if check := _next_check(patient, exams, settings):
+        return Step("check", check, last)
+    if last is None:
+        of_age = date(patient.birth_year + settings.for_her(patient, "first_screen_age"), 1, 1)
+        return Step("first", max(of_age, registered))
+    if last_hpv_result(patient) == "positive":
+        return Step("hpv_test", months_after(last.day, settings.for_her(patient, "hpv_positive_months")), last)
+    interval = "hpv_negative_months" if last.hpv_result == "negative" else "via_negative_months"
+    return Step("routine", months_after(last.day, settings.for_her(patient, interval)), last)
+
+
+def _next_check(patient: Patient, exams: list[Exam], settings: Settings) -> date | None:
+    if not (days := _treatment_days(patient)):
+        return None
+    since, passed, months = max(days), 0, settings.for_her(patient, "check_months")
+    for exam in exams:
+        # A look at the wound a few weeks on is not the check.
+        if exam.day > since and exam.day >= months_after(since, months // 2):
+            since, passed = exam.day, passed + 1
+    return months_after(since, months) if passed < settings.for_her(patient, "checks") else None
+
+
+def _treatment_days(patient: Patient) -> list[date]:
+    here = [exam.day for exam in patient.valid_exams if exam.action in terms.TREATMENTS]
+    return here + [entry.on for entry in patient.valid_follow_ups if entry.kind == "treated"]
+
+
+def _hpv_is_news(patient: Patient) -> bool:
+    """Her details say HPV-positive, and did not at her last exam."""
+    exams = [exam for exam in patient.valid_exams if exam.reading]
+    known = bool(exams) and "positive" in (exams[-1].history["hpv"], exams[-1].hpv_result)
+    return patient.history["hpv"] == "positive" and not known
+
+
+def _later(exam: Exam) -> list[Exam]:
+    return [other for other in exam.patient.valid_exams if (other.started_at, other.id) > (exam.started_at, exam.id)]
+
+
+def _last_word(patient: Patient, *kinds: str) -> FollowUp | None:
+    """Her latest outcome, if it is one of these and she has not been examined since."""
+    outcomes = [entry for entry in patient.valid_follow_ups if entry.kind in terms.OUTCOMES]
+    if not outcomes or (latest := outcomes[-1]).kind not in kinds:
+        return None
+    seen_since = any(exam.day > latest.on or exam.started_at > latest.at for exam in patient.valid_exams)
+    return None if seen_since else latest

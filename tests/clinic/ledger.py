@@ -1,0 +1,90 @@
+"""What staff were told had been saved, and what must follow from it. It shares no code with the clinic's rules."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+
+DIAGNOSES = ("no_disease", "precancer", "cancer_care")
+
+
+@dataclass
+class Exam:
+    woman: int
+    day: date
+    voided: bool = False
+    pregnant: str = "no"
+    junction: str | None = None
+    reading: str | None = None
+    unblinded: bool = False
+    model: str | None = None
+    validated: bool = False
+    verifiers: dict[str, dict] = field(default_factory=dict)
+    action: str | None = None
+
+    def said(self, question, answer):
+        return any(answers.get(question) == answer for answers in self.verifiers.values())
+
+    @property
+    def suspected(self):
+        by_model = self.unblinded and self.model == "suspicious" and (self.validated or not self.said("cancer", "no"))
+        return self.reading == "suspicious" or self.said("cancer", "yes") or by_model
+
+    @property
+    def positive(self):
+        by_model = self.unblinded and self.model == "positive" and self.validated
+        return self.reading == "positive" or self.said("via", "positive") or by_model
+
+
+@dataclass
+class Entry:
+    woman: int
+    kind: str
+    exams: set[int]  # hers when it was written
+    suspected: set[int]
+    voided: bool = False
+
+
+@dataclass
+class Ledger:
+    exams: dict[int, Exam] = field(default_factory=dict)
+    entries: dict[int, Entry] = field(default_factory=dict)
+    merges: dict[int, tuple] = field(default_factory=dict)
+    writes: Counter = field(default_factory=Counter)  # by what a form addresses
+
+    def exams_of(self, woman):
+        return {number: exam for number, exam in self.exams.items() if exam.woman == woman and not exam.voided}
+
+    def entries_of(self, woman, *kinds):
+        return [one for one in self.entries.values() if one.woman == woman and one.kind in kinds and not one.voided]
+
+    def entry(self, woman, kind):
+        exams = self.exams_of(woman)
+        return Entry(woman, kind, set(exams), {number for number, exam in exams.items() if exam.suspected})
+
+    def suspected(self, woman):
+        diagnosed = {number for entry in self.entries_of(woman, *DIAGNOSES) for number in entry.suspected}
+        return any(exam.suspected and number not in diagnosed for number, exam in self.exams_of(woman).items())
+
+    def untreated(self, woman):
+        exams = self.exams_of(woman)
+        answered = {number for entry in self.entries_of(woman, "treated", *DIAGNOSES) for number in entry.exams}
+
+        def settled_by(number, later):
+            clear = later > number and exams[later].reading == "negative"
+            treated = later >= number and exams[later].action in ("ablation", "excision")
+            return treated or (clear and not exams[later].positive and not exams[later].suspected)
+
+        return any(
+            exam.positive and number not in answered and not any(settled_by(number, later) for later in exams)
+            for number, exam in exams.items()
+        )
+
+    def contraindications(self, exam):
+        holds = {
+            "pregnancy": exam.pregnant != "no",
+            "junction": exam.junction != "yes" or exam.said("junction", "no"),
+            "inadequate": exam.reading == "inadequate",
+            "suspicion": self.suspected(exam.woman),
+            "cancer": bool(self.entries_of(exam.woman, "cancer_care")),
+        }
+        return [name for name, recorded in holds.items() if recorded]
