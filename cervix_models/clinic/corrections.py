@@ -70,7 +70,7 @@ def move(work: Work, exam: Exam, fields: forms.Fields) -> None:
 
     history = right.history | {"age": exam.day.year - right.birth_year}
     del history["pregnant"]  # the exam asked the woman on the couch
-    changes.revise(work, exam, reason, patient_id=right.id, **history)
+    changes.revise(work, exam, reason, **history, patient_id=right.id)
     exam.patient = right
     changes.saved(work, f"moved from patient {wrong.id}", exam)
     changes.saved(work, f"lost exam {exam.id} to patient {right.id}", wrong)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cervix_models.base.errors import CervixError
-from cervix_models.clinic import changes, clock, forms, pathway, rules, terms
+from cervix_models.clinic import changes, clock, forms, pathway, terms
 from cervix_models.clinic.store import Work
 from cervix_models.clinic.tables import FollowUp, Patient
 from cervix_models.clinic.words import _
@@ -77,4 +77,4 @@ def _checked(work: Work, patient: Patient, fields: forms.Fields, old: FollowUp |
 
 def _readings_by(patient: Patient, entry: FollowUp) -> dict[str, str]:
     earlier = [exam for exam in patient.valid_exams if exam.day <= entry.on]
-    return {str(exam.id): reading for exam in earlier if (reading := rules.alarm(exam))}
+    return {str(exam.id): reading for exam in earlier if (reading := pathway.level(exam))}

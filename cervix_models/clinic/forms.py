@@ -37,6 +37,8 @@ def expect_revision(fields: Fields, revision: object) -> None:
 
 
 def confirm(fields: Fields, code: str, question: str) -> None:
+    if fields.get("confirmed") == "no":  # back to the form, with what was typed
+        raise CervixError(_("Nothing is saved yet."))
     if fields.get("confirmed") != code:
         raise UnconfirmedError(code, question)
 

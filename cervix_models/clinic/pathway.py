@@ -9,12 +9,16 @@ from cervix_models.clinic.clock import day_of, months_after
 from cervix_models.clinic.settings import Settings
 from cervix_models.clinic.tables import Exam, FollowUp, Patient
 
+# How grave an exam is. Answering the model's advice does not answer a person who suspects cancer later.
+LEVELS = (None, "negative", "inadequate", "positive", "review", "suspicious")
+
 
 @dataclass(frozen=True)
 class Step:
     need: str
     due_on: date | None = None  # None once follow-up has ended
     exam: Exam | None = None  # that gave rise to it
+    treat_by: date | None = None  # after which she is examined again first
 
 
 def next_step(patient: Patient, settings: Settings) -> Step:
@@ -44,11 +48,14 @@ def follow_ups_of(exam: Exam) -> list[FollowUp]:
     return [entry for entry in exam.patient.valid_follow_ups if str(exam.id) in entry.answers]
 
 
+def level(exam: Exam) -> str | None:
+    return "review" if rules.awaits_review(exam) else rules.concern(exam)
+
+
 def diagnosis(exam: Exam) -> FollowUp | None:
     """The latest one made knowing this exam's gravest reading."""
     for entry in reversed(follow_ups_of(exam)):
-        known = entry.answers[str(exam.id)]
-        if entry.kind in terms.DIAGNOSES and rules.gravest(known, rules.alarm(exam)) == known:
+        if entry.kind in terms.DIAGNOSES and LEVELS.index(entry.answers[str(exam.id)]) >= LEVELS.index(level(exam)):
             return entry
     return None
 
@@ -81,11 +88,13 @@ def _unresolved(patient: Patient, settings: Settings) -> Iterator[Step]:
     for exam in undiagnosed(patient):
         yield Step("review" if rules.awaits_review(exam) else "cancer", exam.day, exam)
     if precancer := _untreated_precancer(patient):
-        yield Step("treatment", months_after(precancer.on, settings.treat_within_months))
+        last_day = months_after(precancer.on, settings.treat_within_months)
+        yield Step("treatment", last_day, treat_by=last_day)
     for exam in patient.valid_exams:
         if need := _left_open_by(exam):
-            months = settings.treat_within_months if need == "treatment" else settings.come_back_months
-            yield Step(need, exam.return_on or months_after(exam.day, months), exam)
+            treat_by = months_after(exam.day, settings.treat_within_months) if need == "treatment" else None
+            due_on = exam.return_on or treat_by or months_after(exam.day, settings.come_back_months)
+            yield Step(need, due_on, exam, treat_by)
         if exam.is_open and not any(later.reading for later in _later(exam)):
             yield Step("unfinished", exam.day + timedelta(days=1), exam)
 

@@ -8,7 +8,7 @@ from sqlalchemy import delete, select
 from cervix_models.base.errors import CervixError
 from cervix_models.clinic import changes, clock, forms, matching, terms
 from cervix_models.clinic.store import Work
-from cervix_models.clinic.tables import Merge, Patient
+from cervix_models.clinic.tables import Change, Merge, Patient
 from cervix_models.clinic.words import _
 
 AGES = range(10, 121)
@@ -107,8 +107,23 @@ def erase(work: Work, patient: Patient) -> None:
     for exam in patient.exams:
         for photograph in exam.photographs.values():
             work.doubt_file(photograph.file)
-    work.session.execute(delete(Merge).where(Merge.absorbed_id == patient.id))  # undone, but it holds her details
+    undone = Merge.undone_at.is_not(None)  # it belongs to another woman, and holds this one's details
+    work.session.execute(delete(Merge).where(Merge.absorbed_id.in_(_numbers_of(patient)), undone))
+    _forget_in_moved_exams(work, patient)
     work.session.delete(patient)
+
+
+def _forget_in_moved_exams(work: Work, patient: Patient) -> None:
+    """An exam that was moved to another woman still has this one's details among its old values."""
+    numbers = _numbers_of(patient)
+    for move in work.session.scalars(select(Change).where(Change.field == "patient_id")).all():
+        if move.old in numbers:
+            hers = Change.field.in_(history_today(patient)), Change.id < move.id
+            work.session.execute(delete(Change).where(Change.exam_id == move.exam_id, *hers))
+
+
+def _numbers_of(patient: Patient) -> list[int]:
+    return [patient.id, *(number for other in patient.absorbed for number in _numbers_of(other))]
 
 
 def _ask_if_known(work: Work, fields: forms.Fields, identity: dict[str, Any], but: int | None = None) -> None:

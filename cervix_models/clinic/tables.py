@@ -210,7 +210,7 @@ class FollowUp(Base):
     kind: Mapped[str]
     method: Mapped[str | None]
     note: Mapped[str]
-    # By exam number, the gravest reading when this was written. A graver one later is not answered by it.
+    # By exam number, its `pathway.level` when this was written. A graver one later is not answered by it.
     answers: Mapped[dict[str, str]] = mapped_column(JSON)
     revision: Mapped[int] = mapped_column(default=0)
     voided: Mapped[bool] = mapped_column(default=False)

@@ -26,8 +26,11 @@ class Exam:
 
     @property
     def suspected(self):
-        by_model = self.unblinded and self.model == "suspicious" and (self.validated or not self.said("cancer", "no"))
-        return self.reading == "suspicious" or self.said("cancer", "yes") or by_model
+        """2 where it counts, 1 where the model only advises."""
+        by_model = self.unblinded and self.model == "suspicious"
+        if self.reading == "suspicious" or self.said("cancer", "yes") or (by_model and self.validated):
+            return 2
+        return int(by_model and not self.said("cancer", "no"))
 
     @property
     def positive(self):
@@ -40,7 +43,7 @@ class Entry:
     woman: int
     kind: str
     exams: set[int]  # hers when it was written
-    suspected: set[int]
+    suspected: dict[int, int]
     voided: bool = False
 
 
@@ -59,11 +62,13 @@ class Ledger:
 
     def entry(self, woman, kind):
         exams = self.exams_of(woman)
-        return Entry(woman, kind, set(exams), {number for number, exam in exams.items() if exam.suspected})
+        return Entry(woman, kind, set(exams), {number: exam.suspected for number, exam in exams.items()})
 
     def suspected(self, woman):
-        diagnosed = {number for entry in self.entries_of(woman, *DIAGNOSES) for number in entry.suspected}
-        return any(exam.suspected and number not in diagnosed for number, exam in self.exams_of(woman).items())
+        def answered(number):
+            return max((entry.suspected.get(number, 0) for entry in self.entries_of(woman, *DIAGNOSES)), default=0)
+
+        return any(exam.suspected > answered(number) for number, exam in self.exams_of(woman).items())
 
     def untreated(self, woman):
         exams = self.exams_of(woman)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import cache
 
 from argon2 import PasswordHasher
 
@@ -31,6 +32,7 @@ KINDS = {width: kind for kind, width in WIDTHS.items()}
 SCORES = {"indeterminate": 0.45, "positive": 0.9, "suspicious": 0.95}
 
 
+@cache
 def picture(kind="negative", seed=0):
     return encoded(drawing((WIDTHS[kind], 240), seed))
 
@@ -114,10 +116,11 @@ class User:
 
     def examine(self, name="Patient A", *, exam=None, until=None, details=(), **findings):
         exam = exam or self.begin(name, **dict(details))
-        for step, fields in steps(**findings):
+        # Each step adds one, which saves fetching every page.
+        for revision, (step, fields) in enumerate(steps(**findings), int(self.open(exam)["revision"])):
             if step == until:
                 break
-            self.submit(exam, **fields)
+            self.submit(exam, **fields, revision=revision)
         return exam
 
     def examine_again(self, number=1, **findings):

@@ -13,6 +13,11 @@ CHROMIUM = which("chromium") or which("chromium-browser")
 PATIENCE = 60_000
 
 
+def is_fault(message):
+    """A form that is sent back to be looked at again has the status 400."""
+    return message.type == "error" and "status of 400" not in message.text
+
+
 class Phone:
     def __init__(self, page, screenshots):
         self.page, self.screenshots = page, screenshots
@@ -59,7 +64,7 @@ def phone(store, tmp_path):
         page.set_default_timeout(PATIENCE)
         problems, requests = [], []
         page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("console", lambda message: is_fault(message) and problems.append(message.text))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
         (tmp_path / "screenshots").mkdir()

@@ -76,6 +76,14 @@ def test_resuming_does_not_shake_off_the_model_s_suspicion(app, examiner, superv
     assert supervisor.recalled("need=review") == [1]
 
 
+def test_a_photograph_taken_after_resuming_moves_her_up_the_worklist(examiner, supervisor):
+    exam = examiner.examine(until="after")
+    for step in ("stop", "resume"):
+        examiner.submit(exam, do=step)
+    examiner.submit(exam, do="photograph", stage="after", photo=picture("suspicious"))
+    assert supervisor.recalled("need=cancer") == [1]
+
+
 def test_a_void_exam_counts_nowhere_until_it_is_reinstated(examiner, verifier, supervisor):
     exam = examiner.examine(reading="positive")
     assert "Void this exam of Patient A?" in alert(examiner.post(f"{exam}/correct", do="void", reason="Practice"))
@@ -86,7 +94,7 @@ def test_a_void_exam_counts_nowhere_until_it_is_reinstated(examiner, verifier, s
     assert supervisor.recalled("need=treatment") == [1]
 
 
-def test_an_exam_moves_to_the_right_woman_without_the_other_s_outcome(examiner, supervisor):
+def test_an_exam_moves_to_the_right_woman_without_the_other_s_outcome(cervix, examiner, supervisor, store):
     exam = examiner.examine("Wrong woman", reading="suspicious")
     examiner.register("Right one", hiv="positive", age="30")
     supervisor.follow_up("no_disease")
@@ -95,6 +103,9 @@ def test_an_exam_moves_to_the_right_woman_without_the_other_s_outcome(examiner, 
     examiner.submit(f"{exam}/correct", **move)
     assert (supervisor.recalled("need=cancer"), supervisor.recalled("need=first")) == ([2], [1])
     assert [(row["patient"], row["hiv"], row["age"]) for row in rows(supervisor)] == [("2", "positive", "30")]
+    assert "<del>41</del>" in examiner.read("/patients/2")
+    assert cervix("erase", store.folder, 1, "--yes") == 0
+    assert re.findall("<del>(.*?)</del>", examiner.read("/patients/2")) == ["1"]
 
 
 def test_she_has_one_open_exam_which_a_colleague_can_take_over(examiner, supervisor, user):

@@ -15,6 +15,7 @@ import pytest
 from cervix_models.base.errors import CervixError
 from cervix_models.clinic import (
     actions,
+    changes,
     clock,
     corrections,
     exams,
@@ -184,6 +185,7 @@ class Life:
             findings = camera._findings(picture(known.model), "after", None)
             exam.photographs["after"] = photographs.Photograph(file=f"{exam.id}.jpg", stage="after", **findings)
             exam.shots += 1
+            changes.reschedule(exam.patient, settings.Settings())  # as `Camera.take` does
 
     def act(self, exam, change):
         action = self.pick(*actions.allowed(exam), "ablation")

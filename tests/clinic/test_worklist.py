@@ -6,7 +6,7 @@ import pytest
 
 from cervix_models.clinic import worklist
 from cervix_models.clinic.tables import Patient
-from tests.clinic.staff import entry
+from tests.clinic.staff import entry, phone_screener
 
 pytestmark = pytest.mark.usefixtures("wait")
 
@@ -72,13 +72,16 @@ def test_the_clinic_sets_its_own_intervals(cervix, examiner, store, capsys):
     assert "Clinic &lt;A&gt;" in examiner.read(f"{exam}/slip")
 
 
-def test_her_slip_gives_the_agreed_date_and_keeps_hiv_to_itself(examiner):
+def test_her_slip_gives_the_agreed_date_and_keeps_hiv_to_itself(wait, examiner):
     exam = examiner.examine(reading="positive", until="action", details={"hiv": "positive"})
     assert examiner.get(f"{exam}/slip").status_code == 404
     assert "must be a date" in examiner.refused(exam, do="action", action="return", return_on="2029-03-22")
     examiner.submit(exam, do="action", action="return", return_on="2030-03-22")
     slip = text(examiner.read(f"{exam}/slip"))
     assert "Patient A, no. 1" in slip and "Come for it by the date below. 22 Mar 2030" in slip and "HIV" not in slip
+    for days, stale in ((8, False), (180, True)):
+        wait(days=days)
+        assert "Overdue" in examiner.read("/recall") and ("Examine her again" in examiner.read("/recall")) == stale
 
 
 def test_the_worklist_is_ordered_filtered_and_printed_whole(wait, examiner, supervisor, monkeypatch):
@@ -125,6 +128,7 @@ def test_ruling_out_cancer_needs_a_supervisor_a_note_and_a_yes_and_can_be_taken_
     examiner.refused(form, **entry("no_disease"), confirmed="no_disease")
     assert "who ruled it out" in supervisor.refused(form, **entry("no_disease") | {"note": ""})
     assert "This lifts the suspicion of cancer" in supervisor.post(form, **entry("no_disease")).text
+    assert ">Note</textarea>" in supervisor.post(form, **entry("no_disease"), confirmed="no").text
     assert supervisor.recalled() == [1]
     supervisor.follow_up("no_disease")
     assert supervisor.recalled() == []
@@ -159,6 +163,15 @@ def test_an_outcome_does_not_answer_a_graver_reading_that_came_later(examiner, v
     assert "out of date" in supervisor.refused("/patients/1/follow-up", **entry("no_disease"), **older_tab)
     supervisor.submit("/follow-ups/1", **entry("no_disease") | {"note": "Spelling mended"}, reason="Reason")
     assert supervisor.recalled() == [1]
+
+
+def test_answering_the_model_s_advice_does_not_answer_a_verifier(app, examiner, verifier, supervisor):
+    app.state.screener = phone_screener()
+    examiner.examine(model="suspicious")
+    supervisor.follow_up("no_disease")
+    assert supervisor.recalled() == []
+    verifier.verify(cancer="yes")
+    assert supervisor.recalled("need=cancer") == [1]
 
 
 def test_diagnosed_precancer_needs_treatment_whatever_a_later_via_says(wait, examiner, supervisor, store):

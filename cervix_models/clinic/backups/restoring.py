@@ -38,7 +38,7 @@ class Archive:
         try:
             content = self.file.read(self.members[name])
             return pyrage.decrypt(content, [self.key]) if self.key else content
-        except (KeyError, BadZipFile, EOFError, zlib.error, pyrage.DecryptError):
+        except (KeyError, BadZipFile, EOFError, OSError, RuntimeError, ValueError, zlib.error, pyrage.DecryptError):
             return None
 
 
