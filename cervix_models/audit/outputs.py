@@ -1,5 +1,6 @@
 """The audit's page and its keep-or-drop list. Neither holds a photograph."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from cervix_models.audit.cameras import FOLDS
 from cervix_models.audit.findings import Audit
 from cervix_models.audit.listing import LABELS
-from cervix_models.base.files import atomic_write
+from cervix_models.base.files import atomic_write, keep_edited
 from cervix_models.base.version import __version__
 from cervix_models.report.table import safe_cell
 from cervix_models.report.types import NOTICE
@@ -28,8 +29,17 @@ _templates.filters["percent"] = "{:.0%}".format
 def write(audit: Audit, out: Path, ignored: str = "") -> None:
     """`ignored` is a sentence on the sheet's unknown headings, to show wherever a column is missed."""
     with atomic_write(out / PAGE, private=True) as page, atomic_write(out / LIST, private=True) as listing:
-        page.write_text(_page(audit, ignored), encoding="utf-8", errors="backslashreplace")
         _listing(audit.photos).to_csv(listing, index=False, encoding="utf-8-sig")
+        page.write_text(_page(audit, ignored) + _seal(listing), encoding="utf-8", errors="backslashreplace")
+        if (out / LIST).exists() and not (
+            (out / PAGE).exists() and _seal(out / LIST).encode() in (out / PAGE).read_bytes()
+        ):
+            keep_edited(out / LIST)
+
+
+def _seal(listing: Path) -> str:
+    """Ends the page, so that the next audit can tell whether anyone has written in the list."""
+    return f"<!-- {LIST} {hashlib.sha256(listing.read_bytes()).hexdigest()} -->"
 
 
 def _listing(photos: pd.DataFrame) -> pd.DataFrame:

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from cervix_models.base.permissions import make_private
@@ -31,6 +33,13 @@ def atomic_write(target: str | os.PathLike[str], private: bool = False) -> Itera
             _swap_folders(partial, target)
         else:
             partial.replace(target)
+
+
+def keep_edited(target: Path) -> None:
+    """Rename a table that is about to be written again. People keep their notes and decisions in it."""
+    names = (target.with_stem(f"{target.stem}-edited-{number}") for number in count(1))
+    kept = target.rename(next(path for path in names if not path.exists()))
+    print(f"{target.name} had been edited, and is kept as {kept.name}.", file=sys.stderr)
 
 
 def _swap_folders(new: Path, target: Path) -> None:

@@ -2,13 +2,12 @@
 
 import csv
 import json
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count, groupby
+from itertools import groupby
 from typing import Any
 
-from cervix_models.base.files import atomic_write
+from cervix_models.base.files import atomic_write, keep_edited
 from cervix_models.batch.journal import CSV, JSON_LINES, Journal, Record, digest_of
 from cervix_models.batch.women import her_report
 from cervix_models.report.table import COLUMNS, row, safe_cell
@@ -73,9 +72,6 @@ def _csv(journal: Journal, name: str, columns: list[str]) -> Iterator[csv.DictWr
             writer.writeheader()
             yield writer
         digest = digest_of(partial.read_bytes())
-        # People keep their follow-up notes in such a table.
         if target.exists() and digest_of(target.read_bytes()) not in (journal.written(name), digest):
-            names = (target.with_stem(f"{target.stem}-edited-{number}") for number in count(1))
-            kept = target.rename(next(path for path in names if not path.exists()))
-            print(f"{name} had been edited, and is kept as {kept.name}.", file=sys.stderr)
+            keep_edited(target)
     journal.note_written(name, digest)

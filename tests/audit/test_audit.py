@@ -237,3 +237,15 @@ def test_real_cameras_are_told_apart(data, screener, tmp_path):
     assert list(rows.reasons.filter(like="food")) == ["not_cervix"] * 3
     groups = rows.camera_group[[Path(path).name for path in chosen.path]].fillna(0)
     assert adjusted_rand_score(chosen.source, groups) > 0.7
+
+
+def test_a_list_that_someone_has_written_in_is_kept(audit):
+    save("a.jpg", mottled(1))
+    audit()
+    audit()
+    listing = Path("audit/keep-or-drop.csv")
+    assert list(Path("audit").glob("*.csv")) == [listing]
+    edited = listing.read_bytes().replace(b"keep", b"drop")
+    listing.write_bytes(edited)
+    assert audit()[1].decision["a.jpg"] == "keep"
+    assert Path("audit/keep-or-drop-edited-1.csv").read_bytes() == edited
