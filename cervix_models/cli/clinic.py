@@ -162,9 +162,12 @@ def restore(options: argparse.Namespace) -> int:
 
 def erase(options: argparse.Namespace) -> None:
     from cervix_models.clinic import patients
+    from cervix_models.clinic.backups.writing import DAMAGED_DATABASE
     from cervix_models.clinic.store import Store
 
     store = Store(options.folder)
+    if (damaged := options.folder / DAMAGED_DATABASE).exists():
+        raise CervixError(f"{damaged} would still hold her. Delete it first: the backup that it came from has a copy.")
     with store.work() as work:
         patient = patients.find(work, options.number)
     if not options.yes:

@@ -41,6 +41,9 @@ def void(work: Work, exam: Exam, fields: forms.Fields) -> None:
     reason = forms.reason(fields)
     if not work.supervises and {rules.verifier_reading(exam), rules.model_reading(exam)} & set(rules.ABNORMAL):
         raise CervixError(_("The model or a verifier read this exam as abnormal, so only a supervisor can void it."))
+    # Whatever the model read, since a refusal that depended on it would give it away.
+    if not (work.supervises or exam.first_reading) and not all(one.needs_retake for one in exam.photographs.values()):
+        raise CervixError(_("This exam has a photograph. Record your reading or end it as inadequate, then void it."))
     forms.confirm(
         fields, "void", _("Void this exam of {name}? Its findings will no longer count.", name=exam.patient.name)
     )

@@ -93,6 +93,8 @@ def inspect(work: Work, exam: Exam, fields: forms.Fields) -> None:
 
 def apply_acid(work: Work, exam: Exam, fields: forms.Fields) -> None:
     expect_step(exam, fields, "acid", "after")
+    if exam.day < clock.today():  # or an exam that she had in between would pass for a later one, and clear this
+        changes.revise(work, exam, terms.DURING_EXAM, started_at=clock.now())
     changes.revise(work, exam, terms.DURING_EXAM if exam.acid_at else None, acid_at=clock.now())
     exam.step = "after"
     changes.saved(work, "started timer", exam)

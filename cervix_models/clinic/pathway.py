@@ -11,6 +11,7 @@ from cervix_models.clinic.tables import Exam, FollowUp, Patient
 
 # How grave an exam is. Answering the model's advice does not answer a person who suspects cancer later.
 LEVELS = (None, "negative", "inadequate", "positive", "review", "suspicious")
+REPORT_TAKES = timedelta(days=90)  # at most; precancer found longer after a treatment needs another
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,10 @@ def is_treated(exam: Exam) -> bool:
 
 def last_hpv_result(patient: Patient) -> str:
     tested = [exam for exam in patient.valid_exams if exam.hpv_result != "none"]
-    return tested[-1].hpv_result if tested and not _hpv_is_news(patient) else patient.history["hpv"]
+    if not tested or _hpv_is_news(patient):
+        return patient.history["hpv"]
+    reported_since = patient.history["hpv"] == "positive" != tested[-1].history["hpv"]
+    return "positive" if reported_since else tested[-1].hpv_result
 
 
 def _unresolved(patient: Patient, settings: Settings) -> Iterator[Step]:
@@ -120,7 +124,7 @@ def _untreated_precancer(patient: Patient) -> FollowUp | None:
         return None
     # The report on excised tissue comes after the treatment.
     abnormal = [exam for exam in patient.valid_exams if latest.answers.get(str(exam.id), "negative") != "negative"]
-    since = abnormal[-1].day if abnormal else latest.on
+    since = max(abnormal[-1].day, latest.on - REPORT_TAKES) if abnormal else latest.on
     return None if any(day >= since for day in _treatment_days(patient)) else latest
 
 

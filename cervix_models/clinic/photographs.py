@@ -47,9 +47,19 @@ def is_doubtful(photograph: Photograph) -> bool:
 def is_fixed(exam: Exam, stage: str) -> bool:
     """A resumed exam has shown its readings, and a retake must not be a way to be rid of an abnormal one."""
     photograph = exam.photographs.get(stage)
-    if photograph is None or exam.first_reading is None:
+    if photograph is None:
         return False
-    return photograph.model_reading in rules.ABNORMAL or rules.verifier_reading(exam) in rules.ABNORMAL
+    by_model = exam.first_reading is not None and photograph.model_reading in rules.ABNORMAL
+    return by_model or rules.verifier_reading(exam) in rules.ABNORMAL
+
+
+def is_from_another_visit(exam: Exam, stage: str) -> bool:
+    """Usable, and read by no person. All such stay, since keeping only the abnormal ones would give them away."""
+    photograph = exam.photographs.get(stage)
+    if photograph is None or photograph.needs_retake or exam.first_reading:
+        return False
+    taken_at = rules.taken_at(exam, photograph)
+    return clock.day_of(taken_at) < clock.today() and clock.now() - taken_at > rules.ABANDONED_AFTER
 
 
 @dataclass(frozen=True)
@@ -133,6 +143,10 @@ class Camera:
             raise CervixError(_("The acid needs a full minute. Wait for the timer, then photograph."))
         if replacing and is_fixed(exam, stage):
             raise CervixError(_("This photograph has been read as abnormal, so it stays as it is."))
+        if replacing and is_from_another_visit(exam, stage):
+            raise CervixError(
+                _("This photograph is from an earlier day, so it stays. Keep it, or end this exam and start another.")
+            )
         return exam, stage
 
     def _read(self, jpeg: bytes, stage: str, box: Sequence[float] | None, language: str = SOURCE) -> Report:

@@ -1,6 +1,6 @@
 """What one exam's readings add up to."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from cervix_models.clinic import clock
 from cervix_models.clinic.tables import Exam, Photograph, Verification
@@ -8,6 +8,7 @@ from cervix_models.clinic.terms import READINGS
 
 ACID_WAIT = timedelta(seconds=60)
 ACID_FADES = timedelta(minutes=5)
+ABANDONED_AFTER = timedelta(hours=1)
 ABNORMAL = ("positive", "suspicious")
 CONCLUSIVE = ("negative", *ABNORMAL)
 
@@ -83,13 +84,27 @@ def result(exam: Exam) -> str | None:
 
 def concern(exam: Exam) -> str | None:
     """The result, or a verifier's reading if that is graver."""
-    return gravest(result(exam), verifier_reading(exam))
+    verifier = verifier_reading(exam)
+    # Only what she must act on may reach the examiner before her own reading.
+    return gravest(result(exam), verifier if exam.first_reading or verifier in ABNORMAL else None)
 
 
 def awaits_review(exam: Exam) -> bool:
     """The model suspects cancer where it only advises, and no verifier has said yes or no."""
-    judged = any(answers.shots == exam.shots and answers.cancer == "no" for answers in standing_answers(exam))
-    return model_reading(exam) == "suspicious" and concern(exam) != "suspicious" and not judged
+    return model_reading(exam) == "suspicious" and not _cancer_is_judged(exam)
+
+
+def has_unread_suspicion(exam: Exam) -> bool:
+    """The model suspects cancer in an exam that was left before its reading. Never shown to an examiner."""
+    left = any(
+        photograph.model_reading == "suspicious" and clock.now() - taken_at(exam, photograph) > ABANDONED_AFTER
+        for photograph in exam.photographs.values()
+    )
+    return left and exam.first_reading is None and not _cancer_is_judged(exam)
+
+
+def taken_at(exam: Exam, photograph: Photograph) -> datetime:
+    return photograph.taken_at or exam.started_at  # format 1 may not know
 
 
 def alarm(exam: Exam) -> str | None:
@@ -107,6 +122,11 @@ def is_disputed(exam: Exam) -> bool:
 
 def is_overturned(exam: Exam) -> bool:
     return verifier_reading(exam) in CONCLUSIVE and verifier_reading(exam) != result(exam)
+
+
+def _cancer_is_judged(exam: Exam) -> bool:
+    denied = any(answers.shots == exam.shots and answers.cancer == "no" for answers in standing_answers(exam))
+    return denied or concern(exam) == "suspicious"
 
 
 def _unless_faded(reading: str | None, photograph: Photograph) -> str | None:

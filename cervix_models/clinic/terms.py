@@ -138,6 +138,7 @@ LABELS = {
     "voided": N_("Entered in error"),
     "kind": N_("What happened?"),
     "on": N_("Date"),
+    "started_at": N_("Date"),
     "reason": N_("Reason for the change"),
     "search": N_("Name, phone or number"),
 }
@@ -159,6 +160,7 @@ OPTIONS = {
     "stage": STAGES,
 }
 DURING_EXAM = N_("Changed during the exam")  # the reason stored where none is asked for
+READ_AS_ABNORMAL = N_("A verifier read it as abnormal after it was voided")
 COMMON_REASONS = (N_("Entered wrongly"), N_("It has changed"), N_("Looked again"))
 PERIODS = {
     "due": N_("Due or unresolved"),

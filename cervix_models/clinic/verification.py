@@ -5,13 +5,14 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from cervix_models.clinic import changes, clock, forms, rules, terms
+from cervix_models.clinic import changes, clock, exams, forms, rules, terms
 from cervix_models.clinic.store import NotFoundError, Work
-from cervix_models.clinic.tables import Exam, Verification
+from cervix_models.clinic.tables import Exam, Photograph, Verification
 from cervix_models.clinic.words import _
 
 RECENT = 20
 GRAVE_ANSWERS = {"cancer": "yes", "junction": "no", "via": "positive"}
+_MODEL_SUSPECTS = Exam.photographs.any(Photograph.model_reading == "suspicious")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,17 @@ def queue(work: Work) -> list[Case]:
     judged_or_mine = (Verification.cancer != "cannot_assess") | (Verification.verifier == work.actor)
     unjudged = work.session.scalars(read.where(seen, ~Exam.verifications.any(judged_or_mine)))
     waiting += filter(rules.awaits_review, unjudged)
+    for exam in unread_with_suspicion(work):
+        answered = any(answers.shots == exam.shots for answers in _answers_of(work, exam))
+        if not answered and (rules.has_unread_suspicion(exam) or rules.awaits_review(exam)):
+            waiting.append(exam)
     return [as_case(work, exam) for exam in sorted(waiting, key=lambda exam: (_claims(exam), -exam.id), reverse=True)]
+
+
+def unread_with_suspicion(work: Work) -> list[Exam]:
+    """Open exams that have no reading, with a photograph in which the model suspects cancer."""
+    unread = Exam.step.in_(exams.BEFORE_READING), ~Exam.voided
+    return list(work.session.scalars(select(Exam).where(*unread, _MODEL_SUSPECTS).order_by(Exam.id)))
 
 
 def recent(work: Work) -> list[Case]:
@@ -55,7 +66,8 @@ def recent(work: Work) -> list[Case]:
 
 
 def find(work: Work, code: UUID) -> Exam:
-    exam = work.session.scalar(select(Exam).where(Exam.case_code == code, Exam.first_reading.is_not(None)))
+    ever_queued = Exam.first_reading.is_not(None) | _MODEL_SUSPECTS | Exam.verifications.any()
+    exam = work.session.scalar(select(Exam).where(Exam.case_code == code, ever_queued))
     if exam is None:
         raise NotFoundError(_("There is no such case."))
     return exam
@@ -92,7 +104,13 @@ def answer(work: Work, exam: Exam, fields: forms.Fields) -> None:
         old = rules.answered(exam, _answers_of(work, exam)[-1])
         if old in rules.ABNORMAL and rules.gravest(old, rules.answered(exam, new)) != rules.answered(exam, new):
             forms.confirm(fields, "withdraw", _("Withdraw your reading “{reading}”?", reading=_(terms.READINGS[old])))
+    known = rules.verifier_reading(exam)
     exam.verifications.append(new)
+    reading = rules.answered(exam, new)
+    if exam.voided and reading in rules.ABNORMAL and rules.gravest(known, reading) != known:
+        # Whoever voided it did not know of this. If she has another open exam, that one stays her only one.
+        exam.step = "done" if exam.patient.open_exam else exam.step
+        changes.revise(work, exam, terms.READ_AS_ABNORMAL, voided=False)
     changes.saved(work, "corrected verification" if case.comparison else "verified", exam)
 
 
@@ -118,4 +136,5 @@ def _compare(exam: Exam, mine: Verification) -> Comparison:
 
 def _claims(exam: Exam) -> tuple[bool, ...]:
     """Its claims to be seen first, the strongest first."""
-    return rules.alarm(exam) == "suspicious", rules.model_is_graver(exam), rules.is_disputed(exam)
+    suspected = rules.alarm(exam) == "suspicious" or rules.has_unread_suspicion(exam)
+    return suspected, rules.model_is_graver(exam), rules.is_disputed(exam)

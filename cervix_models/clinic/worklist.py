@@ -6,9 +6,9 @@ from datetime import date, timedelta
 from sqlalchemy import ColumnElement, and_, case, false, func, or_, select
 from sqlalchemy.orm import selectinload
 
-from cervix_models.clinic import changes, clock, pathway, settings, terms
+from cervix_models.clinic import changes, clock, pathway, rules, settings, terms, verification
 from cervix_models.clinic.store import Work
-from cervix_models.clinic.tables import Patient
+from cervix_models.clinic.tables import Exam, Patient
 
 PAGE_SIZE = 100
 SOON = timedelta(days=30)
@@ -43,6 +43,11 @@ def read(work: Work, need: str | None = None, when: str = "due", most: int | Non
         [(one, pathway.next_step(one, programme)) for one in work.session.scalars(query.options(*_WHOLE_RECORD))],
         {str(code): count for code, count in counts},
     )
+
+
+def unread_suspicions(work: Work) -> list[Exam]:
+    """For a supervisor alone: an examiner who saw them could no longer give a blind reading."""
+    return list(filter(rules.has_unread_suspicion, verification.unread_with_suspicion(work))) if work.supervises else []
 
 
 def schedule_the_rest(work: Work) -> None:

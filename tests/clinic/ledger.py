@@ -33,6 +33,14 @@ class Exam:
         return int(by_model and not self.said("cancer", "no"))
 
     @property
+    def verified_as(self):
+        return 2 if self.said("cancer", "yes") else int(self.said("via", "positive"))
+
+    def is_abandoned_with_suspicion(self, today):
+        judged = self.said("cancer", "yes") or self.said("cancer", "no")
+        return self.model == "suspicious" and not (self.unblinded or judged or self.voided) and self.day < today
+
+    @property
     def positive(self):
         by_model = self.unblinded and self.model == "positive" and self.validated
         return self.reading == "positive" or self.said("via", "positive") or by_model

@@ -191,3 +191,12 @@ def test_the_supervisor_sees_the_age_of_the_last_backup(wait, cervix, supervisor
     assert "Last backup: today" in supervisor.read("/recall")
     wait(days=9)
     assert "Last backup: 9 days ago" in supervisor.read("/recall")
+
+
+def test_erasure_does_not_leave_her_in_a_restored_damaged_database(cervix, examiner, store, capsys):
+    examiner.register()
+    (store.folder / "damaged.db").write_bytes((store.folder / "clinic.db").read_bytes())
+    assert cervix("erase", store.folder, 1, "--yes") == 2
+    assert "damaged.db would still hold her" in capsys.readouterr().err
+    (store.folder / "damaged.db").unlink()
+    assert cervix("erase", store.folder, 1, "--yes") == 0

@@ -25,6 +25,7 @@ from cervix_models.clinic import (
     pathway,
     patients,
     photographs,
+    rules,
     settings,
     terms,
     verification,
@@ -84,6 +85,8 @@ class Life:
             self.send(self.tabs.pop(self.chance.randrange(len(self.tabs))))
         if self.chance.random() < 0.1:
             self.wait(days=self.pick(1, 40, 400))
+            self.met["time passed"] += 1
+            self.check()
 
     def send(self, form):
         stale = bool(form.about) and form.seen != self.ledger.writes[form.about]
@@ -106,6 +109,7 @@ class Life:
     def check(self):
         with self.store.work(LEAD) as work:
             listed = {patient.id: patient.need for patient, _ in worklist.read(work).lines}
+            self.check_abandoned(work)
             for patient in work.session.query(Patient).filter_by(merged_into_id=None):
                 step = pathway.next_step(patient, settings.Settings())
                 assert (patient.need, patient.due_on) == (step.need, step.due_on)
@@ -117,6 +121,12 @@ class Life:
                     bars = self.ledger.contraindications(self.ledger.exams[exam.id]) if exam.reading else []
                     assert not (bars and "ablation" in actions.allowed(exam)), bars
                     self.met["ablation barred"] += bool(bars)
+
+    def check_abandoned(self, work):
+        today = clock.today()
+        left = {number for number, exam in self.ledger.exams.items() if exam.is_abandoned_with_suspicion(today)}
+        assert left == {exam.id for exam in worklist.unread_suspicions(work)}
+        self.met["abandoned suspicion listed"] += bool(left)
 
     def check_listed(self, woman, need):
         if self.ledger.suspected(woman):
@@ -173,6 +183,8 @@ class Life:
             return self.exam_form(exam, exams.record_visit, visited, **said)
         if exam.step != "reading":
             self.photograph(work, exam, known)
+            if self.chance.random() < (0.7 if known.model == "suspicious" else 0.1):
+                return None  # she is called away before her reading
         return self.exam_form(exam, exams.record_reading, read, **said)
 
     def photograph(self, work, exam, known):
@@ -199,7 +211,7 @@ class Life:
         return self.exam_form(exam, change, acted, action=action, method=method, action_reason="Reason", **CHECKLIST)
 
     def verify(self, work, patient):
-        if not (read := [exam for exam in patient.exams if exam.first_reading]):
+        if not (read := [exam for exam in patient.exams if exam.first_reading or rules.has_unread_suspicion(exam)]):
             return None
         exam, work.actor = self.pick(*read), self.pick(*VERIFIERS)
         case, name = verification.as_case(work, exam), work.actor
@@ -211,7 +223,12 @@ class Life:
         answers = {question: answers[question] for question in verification.questions(case)}
 
         def verified():
-            self.ledger.exams[exam.id].verifiers[name] = answers
+            known = self.ledger.exams[exam.id]
+            before, known.verifiers[name] = known.verified_as, answers
+            if known.voided and known.verified_as > before:
+                if any(not other.action for other in self.ledger.exams_of(known.woman).values()):
+                    known.action = known.action or "closed"
+                known.voided = False
 
         def send(work, fields):
             verification.answer(work, verification.find(work, case.code), fields)
@@ -325,4 +342,5 @@ def test_nobody_unresolved_is_off_the_worklist_and_no_ablation_is_offered_agains
     for _ in range(MOVES):
         life.move()
     assert {"stale form refused", "ablation barred", "read", "verified", "recorded", "merged"} <= set(+life.met)
+    assert {"time passed", "updated", "acted", "voided_or_reinstated"} <= set(+life.met)
     assert life.met["suspicion listed"] + life.met["positive listed"] > 20

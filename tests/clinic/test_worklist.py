@@ -6,7 +6,7 @@ import pytest
 
 from cervix_models.clinic import worklist
 from cervix_models.clinic.tables import Patient
-from tests.clinic.staff import entry, phone_screener
+from tests.clinic.staff import entry, phone_screener, picture
 
 pytestmark = pytest.mark.usefixtures("wait")
 
@@ -200,3 +200,94 @@ def test_an_abandoned_exam_is_listed_the_next_day(wait, examiner, supervisor):
     assert supervisor.recalled() == []
     wait(days=1)
     assert supervisor.recalled("need=unfinished") == [1]
+
+
+def unread(user):
+    return [int(number) for number in re.findall(r'id="unread-(\d+)"', user.read("/recall"))]
+
+
+@pytest.mark.parametrize("validated", [True, False])
+@pytest.mark.parametrize(("cancer", "need"), [("yes", "cancer"), ("no", "unfinished")])
+def test_a_suspicion_in_an_abandoned_exam_reaches_all_but_the_examiner(
+    app, wait, store, examiner, verifier, supervisor, validated, cancer, need
+):
+    if not validated:
+        app.state.screener = phone_screener()
+    examiner.examine("Patient A", model="suspicious", until="reading")
+    examiner.examine("Patient B", until="reading")
+    assert unread(supervisor) == verifier.queue() == []
+    wait(hours=2)
+    assert (unread(supervisor), unread(examiner), len(verifier.queue())) == ([1], [], 1)
+    assert "priority" in verifier.read("/cases") and "Patient A" not in verifier.read(verifier.queue()[0])
+
+    def shown(number):
+        pages = (examiner.read(f"/{kind}/{number}") for kind in ("patients", "exams"))
+        return [re.sub(r"Patient [AB]|no\. \d", "", text(page)) for page in pages]
+
+    assert shown(1) == shown(2)
+    verifier.verify(cancer=cancer)
+    assert (due(store)[0], unread(supervisor), verifier.queue()) == (need, [], [])
+    assert (shown(1) == shown(2)) == (cancer == "no")
+    assert ("verifier1 found: Suspicious" in text(examiner.read("/recall"))) == (cancer == "yes")
+
+
+@pytest.mark.parametrize("model", ["suspicious", "negative"])
+def test_an_unread_photograph_is_not_voided_or_retaken_away(wait, examiner, supervisor, model):
+    exam = examiner.examine(model=model, until="reading")
+    wait(days=30)
+    assert "Record your reading" in examiner.refused(f"{exam}/correct", do="void", reason="Old", confirmed="void")
+    for step in ("back", "acid"):
+        examiner.submit(exam, do=step)
+    for fields in ({"do": "photograph", "photo": picture()}, {"do": "skip"}):
+        assert "earlier day" in examiner.refused(exam, stage="after", **fields)
+    assert unread(supervisor) == [1] * (model == "suspicious")
+    examiner.submit(exam, do="stop")
+    assert (unread(supervisor), supervisor.recalled("need=cancer")) == ([], [1] * (model == "suspicious"))
+
+
+def test_a_resumed_exam_that_needs_a_verifier_is_in_their_queue(app, examiner, verifier, supervisor):
+    app.state.screener = phone_screener()
+    exam = examiner.examine(model="suspicious", until="reading")
+    for step in ("stop", "resume"):
+        examiner.submit(exam, do=step)
+    assert supervisor.recalled("need=review") == [1]
+    verifier.verify()
+    assert supervisor.recalled("need=review") == verifier.queue() == []
+
+
+def test_cancer_found_in_an_exam_that_was_voided_meanwhile_is_not_lost(examiner, verifier, supervisor):
+    exam = examiner.examine()
+    (case,) = verifier.queue()
+    examiner.submit(f"{exam}/correct", do="void", reason="Reason")
+    verifier.verify(case, cancer="yes")
+    assert supervisor.recalled("need=cancer") == [1]
+    supervisor.submit(f"{exam}/correct", do="void", reason="A practice model")
+    verifier.verify(case, cancer="yes", reason="Looked again")
+    assert supervisor.recalled("need=cancer") == []
+
+
+@pytest.mark.parametrize(("days", "need"), [(30, "check"), (300, "treatment")])
+def test_precancer_diagnosed_long_after_a_treatment_needs_another(wait, examiner, supervisor, store, days, need):
+    examiner.examine(reading="positive", action="excision")
+    wait(days=days)
+    supervisor.follow_up("precancer")
+    assert due(store)[0] == need
+
+
+def test_an_old_negative_hpv_test_does_not_hide_a_newer_positive_one(wait, examiner, store):
+    examiner.examine(hpv_result="negative")
+    wait(days=365)
+    examiner.update(hpv="positive", age="42")
+    examiner.examine_again(hpv_result="none")
+    assert due(store) == ("hpv_test", "2033-03-15")
+
+
+def test_an_old_open_exam_taken_up_today_is_not_cleared_by_a_negative_in_between(wait, examiner, supervisor, store):
+    old = examiner.begin("Patient A")
+    wait(days=60)
+    examiner.examine("Patient B")
+    supervisor.submit("/patients/1/merge", patient_id="2", reason="Same woman")
+    wait(days=305)
+    assert examiner.examine_again(reading="positive") == old
+    assert due(store) == ("treatment", "2031-09-15")
+    assert "15 Mar 2030 → 15 Mar 2031" in text(examiner.read("/patients/1"))

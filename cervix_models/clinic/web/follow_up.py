@@ -18,7 +18,8 @@ def show_worklist(visit: Visit) -> Response:
     need, when = forms.choice(asked, "need", ["", *terms.NEEDS]), forms.choice(asked, "when", terms.PERIODS)
     with visit.work() as work:
         listed = worklist.read(work, need, when, None if "all" in asked else worklist.PAGE_SIZE)
-        return visit.page("worklist", worklist=listed, need=need, when=when, backup=last_backup(work))
+        unread = worklist.unread_suspicions(work) if need in ("", "review", "unfinished") else []
+        return visit.page("worklist", worklist=listed, unread=unread, need=need, when=when, backup=last_backup(work))
 
 
 @pages.route("/patients/{number:int}/follow-up", "GET", "POST")

@@ -42,6 +42,8 @@ def _answer(value: Any, field: str) -> str:
         return _("Yes") if value else _("No")
     if value in (None, ""):
         return "\N{EM DASH}"
+    if field == "started_at":
+        return _day(datetime.fromisoformat(value))
     if field == "acid_at":
         return f"{datetime.fromisoformat(value).replace(tzinfo=UTC).astimezone():%H:%M:%S}"
     return _(terms.OPTIONS[field][value]) if field in terms.OPTIONS else str(value)
