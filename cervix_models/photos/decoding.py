@@ -75,6 +75,8 @@ def decode_jpeg(data: bytes, side: int, profile: bytes | None = None) -> Photo:
     size = image.size
     with room_for(size):
         if data.rfind(END_OF_JPEG, stream.tell()) < 0:  # some phones leave it out
+            if image.info.get("progressive"):  # cut between two scans, it would decode, only blurred
+                raise refusal("damaged")
             data += END_OF_JPEG
             _require_every_pixel(data)
             image = Image.open(WholeFile(data), formats=["JPEG"])

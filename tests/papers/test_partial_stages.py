@@ -14,6 +14,8 @@ def test_a_segmenter_of_lesions_alone_claims_nothing_about_the_rest():
     screener.configs = CONFIGS | {"segmenter": {"crop_margin": 0.04, "thresholds": {"lesion": 0.5}}}
     report, whole = screener(drawing(), acetic=True), scripted_screener(via_score=0.9)(drawing(), acetic=True)
     assert report.regions == replace(whole.regions, scj=None, cervix=None, os=None)
-    assert report.via.findings == replace(whole.via.findings, cervix_covered=None, clock_hours=None)
+    assert report.via.findings == replace(
+        whole.via.findings, covers_over_75=None, cervix_covered=None, clock_hours=None
+    )
     assert "The outline covers" in summary(whole) and "The outline covers" not in summary(report)
     assert 'value="lesion"' in page(report) and 'value="scj"' not in page(report)

@@ -147,6 +147,7 @@ REFUSALS = {
         lambda: encoded(PICTURE)[:-12],
         lambda: encoded(PICTURE)[:-12] + b"\xff\xd9",
         lambda: encoded(PICTURE, progressive=True)[:-40],
+        lambda: encoded(PICTURE, progressive=True).rpartition(b"\xff\xda")[0],  # without its last scan
         lambda: dicom(PICTURE, syntax=uid.JPEGLosslessSV1, frame=lossless_jpeg(PICTURE)[:-2000] + bytes(2000)),
         lambda: dicom(PICTURE, syntax=uid.JPEGLosslessSV1, frame=lossless_jpeg(PICTURE), Rows=40, Columns=40),
     ],
