@@ -19,6 +19,13 @@ def widen(box: Box, margin: float) -> Box:
     return max(x0 - dx, 0.0), max(y0 - dy, 0.0), min(x1 + dx, 1.0), min(y1 + dy, 1.0)
 
 
+def placed(box: Box, frame: Box) -> Box:
+    """A box that is given in fractions of `frame`, in fractions of the whole."""
+    low, high = np.reshape(frame, (2, 2))
+    x0, y0, x1, y1 = (low + np.reshape(box, (2, 2)) * (high - low)).ravel().clip(0, 1).tolist()
+    return x0, y0, x1, y1
+
+
 def crop_region(box: Box, config: Mapping[str, Any]) -> Box:
     """What a model with this config reads: the widened box, moved onto a lattice of `crop_lattice` cells if it has one.
 

@@ -53,14 +53,14 @@ class Examples:
 
 def read_layer(head: TypeHead | ViaHead, outputs: int) -> Layer:
     """The head's first `outputs` calibrated logits."""
-    weight, bias = (part.detach().unflatten(0, (head.pool.QUERIES, -1)) for part in head.pool.value.parameters())
+    weight, bias = (part.detach().unflatten(0, (head.pool.queries, -1)) for part in head.pool.value.parameters())
     weight = weight.transpose(0, 1).flatten(1) * head.calibration.slope[:, None]
     return Layer(weight[:outputs].numpy(), head.calibration(bias.mean(0))[:outputs].numpy())
 
 
 @torch.no_grad()
 def write_layer(head: TypeHead | ViaHead, layer: Layer) -> None:
-    outputs, queries = len(layer.bias), head.pool.QUERIES
+    outputs, queries = len(layer.bias), head.pool.queries
     weight, bias = (part.unflatten(0, (queries, -1)) for part in head.pool.value.parameters())
     weight[:, :outputs] = torch.tensor(layer.weight).unflatten(1, (queries, -1)).transpose(0, 1)
     bias[:, :outputs] = 0

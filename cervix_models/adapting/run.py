@@ -61,7 +61,9 @@ def adapt(photographs: Path, sheet: Path | None, out: Path, camera: str, source:
         cameras = [known | {"via_validated": False} for known in cameras]
     new_camera = {"name": camera, "via_validated": validated}
     settings: dict[str, dict[str, Any]] = {
-        "via": {"thresholds": dict(trials["VIA"].thresholds)},
+        # A refitted committee no longer has a member that stands alone.
+        "via": {"thresholds": dict(trials["VIA"].thresholds), "learnt_from": None},
+        "cervix_type": {"learnt_from": None},
         "device": {"cameras": register(heads["device"], cameras, new_camera, np.stack(list(rows.place)), rows.patient)},
     }
     card = write_card(camera, validated, trials, unused, screener.hashes)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 DEPTH = 12
-MOST_TUNED = 4  # the gate reads the tokens after block 8, which training must not change
+MOST_TUNED = 4  # as in format 1, whose gate reads the tokens after block 8
 PATCH = 14
 BASE_GRID = 37  # patches across the 518 px pictures that the bases were trained on
 

@@ -13,7 +13,7 @@ def add_command(commands: Commands) -> None:
         "--out", type=Path, metavar="DIR", help="where figures and plots go (default: the model folder)"
     )
     parser.add_argument("--split", choices=["test", "validation"], default="test", help="choose models on validation")
-    parser.add_argument("--quick", action="store_true", help="skip the robustness and explanation checks")
+    parser.add_argument("--quick", action="store_true", help="skip the out-of-fold, robustness and explanation checks")
     parser.add_argument(
         "--left-out",
         type=Path,

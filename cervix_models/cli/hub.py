@@ -42,6 +42,7 @@ def run_publish(options: argparse.Namespace) -> None:
 def run_cards(options: argparse.Namespace) -> None:
     with needs_extra("torch"):
         from cervix_models.publishing.model_cards import cards_folder, write_cards
+    from cervix_models.storage.model_folder import bundled_models
 
-    write_cards()
+    write_cards(bundled_models(), cards_folder())
     print(f"Wrote {cards_folder()}.")

@@ -29,11 +29,11 @@ def resense(pixels: np.ndarray, rng: Rng) -> np.ndarray:
     return _compress(pixels, int(rng.integers(50, 96))) if rng.random() < 0.5 else pixels
 
 
-def resave(pixels: np.ndarray, rng: Rng) -> np.ndarray:
-    """As after a messaging app or an editor has shrunk and compressed the file."""
-    side = round(len(pixels) * rng.uniform(0.6, 1))
-    saved = _compress(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA), int(rng.integers(70, 96)))
-    return cv2.resize(saved, pixels.shape[:2], interpolation=cv2.INTER_CUBIC)
+def soften(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """As a phone or a scanned print would show it: still readable, but without the finest detail."""
+    side = round(len(pixels) * rng.uniform(0.4, 0.7))
+    small = cv2.GaussianBlur(cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA), (0, 0), 0.6)
+    return cv2.resize(cv2.medianBlur(small, 3) if rng.random() < 0.5 else small, pixels.shape[:2])
 
 
 def _compress(pixels: np.ndarray, quality: int) -> np.ndarray:
@@ -51,19 +51,19 @@ def blur_surroundings(pixels: np.ndarray, box: np.ndarray, sigma: float) -> np.n
     return cv2.blendLinear(cv2.GaussianBlur(pixels, (0, 0), sigma), pixels, outside, 1 - outside)
 
 
-def restyle(pixels: np.ndarray, detailed: bool, rng: Rng) -> np.ndarray:
-    """The same crop through another lens, lamp and camera. Only a `detailed` one may be softened."""
-    return resense(recolour(_relight(_refocus(pixels, detailed, rng), rng), rng), rng)
+def restyle(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """The same crop through another lens, lamp and camera."""
+    return resense(recolour(_relight(_refocus(pixels, rng), rng), rng), rng)
 
 
-def _refocus(pixels: np.ndarray, detailed: bool, rng: Rng) -> np.ndarray:
+def _refocus(pixels: np.ndarray, rng: Rng) -> np.ndarray:
     """Colposcopes sharpen and phones are soft. Each is made to look like the other, so neither look means disease."""
     chance = rng.random()
-    if detailed and chance < 0.2:
-        return cv2.medianBlur(pixels, int(rng.choice([3, 5])))  # also wipes out specks of glare
-    if detailed and chance < 0.45:
-        return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.4))
-    if chance > 0.8:
+    if chance < 0.1:
+        return cv2.medianBlur(pixels, 3)  # also wipes out specks of glare
+    if chance < 0.25:
+        return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1))
+    if chance > 0.7:
         amount = rng.uniform(0.3, 1.5)
         return cv2.addWeighted(pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), 1.5), -amount, 0)
     return pixels

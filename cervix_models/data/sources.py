@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from cervix_models.base.stages import STAINS
+
 
 @dataclass(frozen=True)
 class Source:
@@ -11,6 +13,7 @@ class Source:
     device: str  # the same for sources that share cameras
     camera: str  # in reports
     credit: str
+    outside: bool = False  # never trained on, so that there are figures for an unseen site; it has a folder of its own
 
 
 SOURCES = {
@@ -35,7 +38,9 @@ SOURCES = {
         "Scanned print (Jhpiego)",
         "Jhpiego VIA flash cards, with model-transcribed labels; masks as for IARC's VIA part",
     ),
+    "annocerv": Source("AnnoCerv", "annocerv", "Colposcope (AnnoCerv)", "AnnoCerv (CC BY 4.0)", outside=True),
 }
+OUTSIDE_SITES = [name for name, source in SOURCES.items() if source.outside]
 
 
 def described(rows: pd.DataFrame, fact: str) -> pd.Series:
@@ -58,6 +63,10 @@ def is_repeat(rows: pd.DataFrame) -> pd.Series:
 def is_main(rows: pd.DataFrame) -> pd.Series:
     """The one shot of each woman that her source chose, where it chose any."""
     return rows.subset.isin(["main"])
+
+
+def is_stained(rows: pd.DataFrame) -> pd.Series:
+    return rows.stage.isin(STAINS[1:])
 
 
 def screening_views(seen: pd.DataFrame) -> pd.DataFrame:

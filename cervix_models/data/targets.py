@@ -1,6 +1,5 @@
 """What each row teaches, from its labels. -1 is "not labelled"."""
 
-import numpy as np
 import pandas as pd
 
 from cervix_models.base.stages import FINDINGS
@@ -33,18 +32,3 @@ def finding_codes(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {name: _codes(words[name], FINDINGS[name]).where(rows.stage == "acetic", -1) for name in FINDINGS}
     )
-
-
-def training_targets(rows: pd.DataFrame) -> pd.DataFrame:
-    """Views from before the acid show the same women without acetowhite, so a cervix cannot be learnt by heart.
-
-    They also show a normal cervix and a growth for what they are. A positive woman's say nothing about VIA.
-    """
-    woman, native = woman_via(rows), rows.stage == "native"
-    targets = finding_codes(rows)
-    targets["type"] = (rows.cervix_type - 1).fillna(-1).astype(int)
-    targets["via"] = np.where(native & (woman != 1), woman, via_class(rows))
-    before_acid = native & woman.isin([0, 1])
-    targets.loc[before_acid, "acetowhite"] = 0
-    targets["no_lesion"] = (before_acid | (via_class(rows) == 0)) & rows.lesion_mask.isna()
-    return targets

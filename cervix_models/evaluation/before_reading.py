@@ -1,40 +1,38 @@
 """Figures for what happens before a reading: the box, blur, the gate, the stain and the camera."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cervix_models.base.stages import STAINS
 from cervix_models.data.blur import BLURRY_BELOW, UNSEEN_KERNELS, blurred_photo
+from cervix_models.data.model_labels import READABLE, UNREADABLE
 from cervix_models.data.rows import boxes, photographs
 from cervix_models.data.sources import is_repeat, one_source_per_device, screening_views
-from cervix_models.evaluation.predictions import number, observe
+from cervix_models.evaluation.predictions import Chain, number, observe
 from cervix_models.imaging.sharpness import SCALE, fft_score
 from cervix_models.metrics.clusters import matched_accuracy
 from cervix_models.metrics.intervals import Figures, average, figure
 from cervix_models.metrics.scores import average_precision
 from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import crop
-from cervix_models.screening.decisions import identify_camera
+from cervix_models.screening.decisions import identify_camera, rate_quality
 from cervix_models.screening.detection import overlap
 from cervix_models.screening.screener import Screener
 
 
-def detector_figures(screener: Screener, seen: pd.DataFrame) -> Figures:
-    views = screening_views(seen)
-    listed = Path(__file__).with_name("really_blurred.txt").read_text(encoding="utf-8").splitlines()
-    really_blurred = seen[seen.file_name.isin(listed)]
-    figures = {
-        "accepted": average("Screening views accepted", views, views.status == "ok"),
-        "really_blurred_retake": average(
-            "Really blurred photographs (model-labelled) sent for a retake",
-            really_blurred,
-            seen.status == "retake",
-            None,
-        ),
+def focus_figures(seen: pd.DataFrame) -> Figures:
+    views, accepted = screening_views(seen), seen.status == "ok"
+    unreadable, readable = seen[seen.model_focus == UNREADABLE], seen[seen.model_focus <= READABLE]
+    return {
+        "accepted": average("Screening views accepted", views, accepted),
+        "unreadable_stopped": average("Model-labelled unreadable photographs stopped", unreadable, ~accepted),
+        "readable_accepted": average("Model-labelled readable photographs accepted", readable, accepted),
     }
+
+
+def detector_figures(chain: Chain, seen: pd.DataFrame) -> Figures:
+    figures = focus_figures(seen)
     boxed = with_overlap(seen[seen.cervix_x0.notna()])
     figures["box_found"] = average("Cervix box with IoU of 0.5 or more", boxed, boxed.iou >= 0.5)
     figures["box_iou"] = average("Mean IoU of the box", boxed, boxed.iou)
@@ -44,7 +42,7 @@ def detector_figures(screener: Screener, seen: pd.DataFrame) -> Figures:
         return blurred_photo(photo, box, np.random.default_rng(row.Index), UNSEEN_KERNELS)
 
     full_size = boxed[~is_repeat(boxed)]
-    copies = with_overlap(observe(screener, full_size, "blurring", blurred)).assign(blurry=True)
+    copies = with_overlap(observe(chain, full_size, "blurring", blurred)).assign(blurry=True)
     labelled = zip(photographs(full_size), boxes(full_size, "cervix").clip(0, 1), strict=True)
     soft = [fft_score(crop(photo.image, tuple(box), SCALE)) < BLURRY_BELOW for photo, box in labelled]
     both = pd.concat([full_size.assign(blurry=soft), copies], ignore_index=True)
@@ -68,7 +66,7 @@ def map50(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
 
 def gate_figures(seen: pd.DataFrame, others: pd.DataFrame) -> Figures:
     views, staged = screening_views(seen), seen[seen.stage.notna()]
-    stain = pd.Series([STAINS[np.argmax(numbers["stain_probabilities"])] for numbers in staged.numbers], staged.index)
+    stain = staged.numbers.map(lambda numbers: rate_quality(numbers).stage)
     staged = staged.assign(stain=staged.stage.replace(["native", "acetic"], "unstained"))
     return {
         "others_refused": average(
@@ -87,6 +85,16 @@ def with_cameras(screener: Screener, seen: pd.DataFrame) -> pd.DataFrame:
         familiar=[device.familiar for device in devices],
         validated=[device.via_validated for device in devices],
     )
+
+
+def outside_figures(screener: Screener, sites: list[pd.DataFrame]) -> Figures:
+    if not sites:
+        return {}
+    seen = with_cameras(screener, pd.concat(sites, ignore_index=True))
+    return {
+        "outside_new": average("The outside site seen as new", seen, ~seen.familiar),
+        "outside_validated": average("The outside site taken for a validated camera", seen, seen.validated),
+    }
 
 
 def device_figures(seen: pd.DataFrame) -> Figures:

@@ -62,7 +62,6 @@ def reading_figures(rows: pd.DataFrame, suffix: str, which: str) -> Figures:
 def via_figures(seen: pd.DataFrame) -> Figures:
     rows = via_rows(seen)
     answered = rows[rows.result.notna()]
-    phones = seen[is_main(seen) & seen.result.notna()]
     biopsied = answered[answered.histology.isin(["normal", "low_grade", "high_grade", "invasive"])]
     biopsied = biopsied.assign(precancer=biopsied.histology.isin(["high_grade", "invasive"]))
     return {
@@ -87,7 +86,7 @@ def via_figures(seen: pd.DataFrame) -> Figures:
             answered[~answered.abnormal],
             rows.result == "negative",
         ),
-        **_cancer_figures(seen),
+        **cancer_figures(seen),
         **_predictive_values(answered),
         "histology_auc": figure(
             "AUC for a high-grade or invasive biopsy, among biopsied women",
@@ -100,17 +99,11 @@ def via_figures(seen: pd.DataFrame) -> Figures:
         "histology_negative": average(
             "Read as negative, by biopsy result", biopsied, biopsied.reading == "negative", "histology"
         ),
-        "phone_called": average(
-            "Normal phone photographs read as positive or suspicious", phones, seen.reading.isin(CALLED_ABNORMAL), None
-        ),
-        "phone_indeterminate": average(
-            "Normal phone photographs read as indeterminate", phones, seen.reading == "indeterminate", None
-        ),
         **_finding_figures(seen),
     }
 
 
-def _cancer_figures(seen: pd.DataFrame) -> Figures:
+def cancer_figures(seen: pd.DataFrame) -> Figures:
     cancers = seen[(woman_via(seen) == 2) | (seen.histology == "invasive")]
     acetic = cancers[cancers.stage == "acetic"]
     events = {

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
+from cervix_models.data.model_labels import model_reading
 from cervix_models.data.rows import boxes, read_mask
 from cervix_models.data.targets import via_class
 from cervix_models.metrics.intervals import Figures, average
@@ -42,6 +43,9 @@ def region_figures(seen: pd.DataFrame) -> Figures:
     negatives = seen[(via_class(seen) == 0) & seen.result.notna()]
     outlined = [bool(_rings(report, "lesion")) for report in negatives.report]
     figures["negatives_outlined"] = average("Negatives that get a lesion outline", negatives, outlined)
+    clear = seen[(model_reading(seen) == "clear") & seen.result.notna()]
+    outlined = [bool(_rings(report, "lesion")) for report in clear.report]
+    figures["clear_outlined"] = average("Model-labelled clear photographs that get a lesion outline", clear, outlined)
     rows = seen[seen.os_x0.notna() & (seen.status == "ok")]
     points, marked = np.reshape([report.regions.os or (-1, -1) for report in rows.report], (-1, 2)), boxes(rows, "os")
     inside = ((marked[:, :2] <= points) & (points <= marked[:, 2:])).all(1)

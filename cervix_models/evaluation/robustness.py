@@ -8,14 +8,13 @@ from typing import Any
 import pandas as pd
 from PIL import Image, ImageDraw, ImageOps
 
-from cervix_models.evaluation.predictions import observe
+from cervix_models.evaluation.predictions import Chain, observe
 from cervix_models.evaluation.readings import CALLED_ABNORMAL, via_rows
 from cervix_models.evaluation.regions import fill
 from cervix_models.metrics.intervals import Figures, average, figure
 from cervix_models.metrics.scores import auc
 from cervix_models.photos.photo import Photo
 from cervix_models.photos.reading import read_photo
-from cervix_models.screening.screener import Screener
 
 SAME_SCORE = 0.05
 
@@ -48,6 +47,7 @@ COPIES: dict[str, Edit] = {
 }
 HANDLING: dict[str, Edit] = {
     "mirrored": lambda image, row: ImageOps.mirror(image),
+    "turned": lambda image, row: image.rotate(90, expand=True),
     "recompressed": lambda image, row: _saved(image, 60),
     "rescaled": lambda image, row: ImageOps.scale(image, 0.7),
     "screenshot": lambda image, row: ImageOps.expand(image, (image.width // 20, image.height // 3), (245, 245, 245)),
@@ -57,12 +57,12 @@ DISTRACTIONS: dict[str, Edit] = {"timer added": _with_timer, "speculum hidden": 
 CONTROLS: dict[str, Edit] = {"cervix hidden": partial(_smeared, cervix=True)}
 
 
-def robustness_figures(screener: Screener, seen: pd.DataFrame) -> Figures:
+def robustness_figures(chain: Chain, seen: pd.DataFrame) -> Figures:
     rows = via_rows(seen[seen.result.notna()])
     if rows.empty:
         return {}
-    copied, handled = (_edited(screener, rows, edits, same_box=False) for edits in (COPIES, HANDLING))
-    distracted, controls = (_edited(screener, rows, edits, same_box=True) for edits in (DISTRACTIONS, CONTROLS))
+    copied, handled = (_edited(chain, rows, edits, same_box=False) for edits in (COPIES, HANDLING))
+    distracted, controls = (_edited(chain, rows, edits, same_box=True) for edits in (DISTRACTIONS, CONTROLS))
     every = pd.concat([copied, handled, distracted, controls], ignore_index=True)
     alike = copied.answered & (copied.shift_in_score <= SAME_SCORE)
     return {
@@ -77,13 +77,13 @@ def robustness_figures(screener: Screener, seen: pd.DataFrame) -> Figures:
     }
 
 
-def _edited(screener: Screener, rows: pd.DataFrame, edits: dict[str, Edit], same_box: bool) -> pd.DataFrame:
+def _edited(chain: Chain, rows: pd.DataFrame, edits: dict[str, Edit], same_box: bool) -> pd.DataFrame:
     def compare(name: str) -> pd.DataFrame:
         def change(photo: Photo, row: Any) -> Photo:
             image = edits[name](photo.image, row)
             return Photo(image, image.size)
 
-        after = observe(screener, rows, name, change, same_box)
+        after = observe(chain, rows, name, change, same_box)
         reading = after.reading.where(after.result.notna())  # a refusal is not the same reading
         opposed = (rows.called & (reading == "negative")) | (
             (rows.reading == "negative") & reading.isin(CALLED_ABNORMAL)

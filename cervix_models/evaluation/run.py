@@ -12,13 +12,22 @@ from cervix_models.base.errors import CervixError
 from cervix_models.base.files import atomic_write
 from cervix_models.base.stages import FOLDERS
 from cervix_models.data.cleaning import readable
-from cervix_models.data.rows import cervix_rows, other_rows
+from cervix_models.data.rows import cervix_folder, cervix_rows, other_rows, outside_rows
 from cervix_models.data.targets import VIA_CLASSES
 from cervix_models.evaluation.agreement import agreement_figures
-from cervix_models.evaluation.before_reading import detector_figures, device_figures, gate_figures, with_cameras
+from cervix_models.evaluation.before_reading import (
+    detector_figures,
+    device_figures,
+    gate_figures,
+    outside_figures,
+    with_cameras,
+)
 from cervix_models.evaluation.explanations import explanation_figures
 from cervix_models.evaluation.left_out import left_out_figures
-from cervix_models.evaluation.predictions import number, observe
+from cervix_models.evaluation.model_labelled import marked_figures, model_labelled_figures
+from cervix_models.evaluation.out_of_fold import fold_screeners, out_of_fold_figures
+from cervix_models.evaluation.poor_views import misuse_figures, view_figures
+from cervix_models.evaluation.predictions import Chain, number, observe
 from cervix_models.evaluation.readings import type_figures, typed_rows, via_figures, via_rows
 from cervix_models.evaluation.regions import region_figures
 from cervix_models.evaluation.robustness import robustness_figures
@@ -26,18 +35,19 @@ from cervix_models.metrics import plots
 from cervix_models.metrics.intervals import Figures
 from cervix_models.screening.loading import open_folders
 from cervix_models.screening.screener import Screener
+from cervix_models.sheets import ignored_headings
 from cervix_models.storage.model_folder import fingerprint
 
 
 def evaluate(
     data: Path, models: Path, out: Path, split: str = "test", quick: bool = False, left_out: Sequence[Path] = ()
 ) -> dict[str, Figures]:
-    """The figures by stage. `quick` skips the agreement, robustness and explanation checks."""
+    """The figures by stage. `quick` keeps to one pass over the split's rows, and one over blurred copies."""
     screener = Screener.from_pretrained(models)
     folders = open_folders(models)
     rows, others = cervix_rows(data), other_rows(data)
     if not (rows.split == split).any():
-        raise CervixError(f"No row of {data} is in the {split} split.")
+        raise CervixError(f"No row of {data} is in the {split} split.{ignored_headings(cervix_folder(data))}")
     scored = rows[rows.split == split].file_name.str.cat(sep="\n").encode()
     identity = {"split": split, "rows": hashlib.sha256(scored).hexdigest()[:8], "models": fingerprint(folders.values())}
     earlier = _read(out / FOLDERS["via"])
@@ -47,20 +57,27 @@ def evaluate(
         and not _matches(earlier, identity)
     ):
         raise CervixError(f"{out} holds these models' test figures, from other rows. Give --out another folder.")
-    seen = observe(screener, readable(rows[rows.split == split]))
-    cameras = with_cameras(screener, seen)
+    by_fold = fold_screeners(screener, folders, rows)
+    chain: Chain = by_fold if by_fold and split != "test" else screener
+    inside = observe(chain, readable(rows[rows.split == split]))
+    outside = [observe(screener, readable(site[site.split == split])) for site in outside_rows(data)]
+    seen, cameras = pd.concat([inside, *outside], ignore_index=True), with_cameras(screener, inside)
     figures = {
-        "detector": detector_figures(screener, seen),
-        "encoder": gate_figures(seen, observe(screener, readable(others[others.split == split]))),
-        "device": device_figures(cameras),
+        "detector": detector_figures(chain, seen),
+        "encoder": gate_figures(seen, observe(chain, readable(others[others.split == split]))) | view_figures(seen),
+        "device": device_figures(cameras) | outside_figures(screener, outside),
         "cervix_type": type_figures(seen),
-        "via": via_figures(seen),
+        "via": via_figures(seen) | model_labelled_figures(seen) | marked_figures(seen),
         "segmenter": region_figures(seen),
     }
     typed, read = typed_rows(seen[seen.status == "ok"]), via_rows(seen[seen.result.notna()])
     if not quick:
+        figures["encoder"] |= misuse_figures(chain, seen)
+        figures["via"] |= robustness_figures(chain, seen)
+        for stage, more in (out_of_fold_figures(by_fold, rows, others) if by_fold else {}).items():
+            figures[stage] |= more
+    if not quick and chain is screener:  # these compare with whole committees
         figures["encoder"] |= agreement_figures(screener, folders, seen)
-        figures["via"] |= robustness_figures(screener, seen)
         for stage, explained in (("cervix_type", typed), ("via", read[read.called])):
             figures[stage] |= explanation_figures(folders["encoder"], folders[stage], explained)
     for stage, more in left_out_figures(list(left_out), rows, others, split).items():

@@ -25,6 +25,7 @@ from cervix_models.preprocessing import crop_for
 from cervix_models.runtime.contract import Numbers
 from cervix_models.screening.decisions import admit, rate_quality
 from cervix_models.screening.detection import Detector, inspect
+from cervix_models.storage.model_folder import DECIDING_SETTINGS
 
 RULED_OUT = -50.0  # the logit of a label that does not apply
 
@@ -136,7 +137,7 @@ class CervixModel(PreTrainedModel):
         return Encoded(features, numbers, [[cause.code for cause in admit(each, configs)[1]] for each in numbers])
 
     def _detector(self, settings: Mapping[str, Any]) -> Detector:
-        used = {name: settings[name] for name in ("image_size", "crop_margin", "softness_offset", "blur_calibration")}
+        used = {name: settings[name] for name in DECIDING_SETTINGS if name in settings}
         return _open_detector(self.get_buffer("detector.graph").cpu().numpy().tobytes(), json.dumps(used))
 
     def answer(self, logits: Tensor, numbers: Mapping[str, Tensor], reasons: list[list[str]], loss: Any = None) -> Any:

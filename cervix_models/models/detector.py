@@ -11,6 +11,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_OBJECT_DETECTION_MA
 from cervix_models.models.base import RULED_OUT, CervixConfig, CervixModel, CervixOutput, unless
 from cervix_models.models.processor import NOT_ASSESSED
 from cervix_models.preprocessing import WHOLE_FRAME
+from cervix_models.screening.decisions import rate_quality
 
 
 class CervixDetectorConfig(CervixConfig):
@@ -40,7 +41,8 @@ class CervixDetectorModel(CervixModel):
         for row, faults in enumerate(encoded.refusals):
             logits[row, self.config.label2id["blurry" if "blurry" in faults else "retake" if faults else "clear"]] = 0
         refused = encoded.gate_refusals
-        output = self.answer(logits, {"blur_probability": encoded.stacked("blur_probability")}, refused)
+        blur = logits.new_tensor([rate_quality(each).blur_probability for each in encoded.numbers])
+        output = self.answer(logits, {"blur_probability": blur}, refused)
         output.box = unless(refused, encoded.stacked("box"), logits.new_tensor(WHOLE_FRAME))
         output.confidence = unless(refused, encoded.stacked("confidence"), 1.0)
         output.reasons = encoded.refusals

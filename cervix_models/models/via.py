@@ -21,7 +21,7 @@ from cervix_models.models.base import (
 )
 from cervix_models.models.processor import NOT_ASSESSED
 from cervix_models.networks.losses import via_loss
-from cervix_models.screening.decisions import read_via
+from cervix_models.screening.decisions import read_view
 
 TAUGHT = ["negative", "positive", "suspicious"]
 TIE_BREAK = 0.01
@@ -57,7 +57,9 @@ class CervixViaModel(CervixModel):
         loss = None if labels is None else via_loss(evidence, checked_classes(labels, TAUGHT))
         logits = torch.full((len(evidence), self.config.num_labels), RULED_OUT, device=evidence.device)
         logits[:, -1] = evidence[:, 0]
+        configs = {stage: self.config.settings(stage) for stage in ("encoder", "via")}
         for row, (score, suspicion) in enumerate(evidence.sigmoid().tolist()):
-            reading = read_via(score, suspicion, self.config.thresholds)
+            scores = {"via_score": score, "suspicious_score": suspicion}
+            reading = read_view(encoded.numbers[row] | scores, configs)
             logits[row, self.config.label2id[reading]] = evidence[row, 0].abs() + TIE_BREAK
         return self.answer(logits, self.head(encoded.features), encoded.via_refusals, loss)

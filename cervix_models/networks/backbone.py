@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cervix_models.base.encoders import BASE_GRID, DEPTH, MOST_TUNED, PATCH, Base, base_of
+from cervix_models.imaging.orientation import usual_turns
 
 STEM = 2  # blocks that one core gets through while another judges the focus
 EARLY = 4  # after this block, tokens still describe the camera more than the cervix
@@ -34,6 +35,14 @@ def standardise(pixels: Tensor) -> Tensor:
     values = pixels.permute(0, 3, 1, 2).float() / 255
     centred = values - values.mean((2, 3), keepdim=True)
     return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02)
+
+
+def turned(grid: Tensor, pixels: Tensor, back: bool = False) -> Tensor:
+    """A batch x side x side x channels grid, turned as `usual_turns` says for these pixels, or back again."""
+    moves = (lambda each: each.flip(1), lambda each: each.flip(2), lambda each: each.transpose(1, 2))
+    for wanted, move in list(zip(usual_turns(pixels.float()), moves, strict=True))[:: -1 if back else 1]:
+        grid = torch.where(wanted[:, None, None, None], move(grid), grid)
+    return grid
 
 
 def attend(qkv: Tensor, heads: int) -> Tensor:
@@ -59,10 +68,11 @@ class Block(nn.Module):
 
 class Backbone(nn.Module):
     def __init__(self, config: Mapping[str, Any], block: Callable[[Base], nn.Module] = Block) -> None:
-        """`config` holds `base_model` and `tuned_blocks`."""
+        """`config` holds `base_model` and `tuned_blocks`, and may ask for `one_way_up`."""
         super().__init__()
         base, tuned = base_of(config), config["tuned_blocks"]
         self.width = width = base.width
+        self.one_way_up = bool(config.get("one_way_up"))
         self.patches = nn.Conv2d(3, width, PATCH, PATCH)
         self.class_token = nn.Parameter(torch.zeros(1, 1, width))
         self.positions = nn.Parameter(torch.zeros(1, width, BASE_GRID, BASE_GRID))
@@ -81,17 +91,24 @@ class Backbone(nn.Module):
 
     @torch.no_grad()
     def stem(self, pixels: Tensor) -> Tensor:
-        grid = self.embed(standardise(pixels))
+        grid = self.embed(standardise(turned(pixels.float(), pixels) if self.one_way_up else pixels))
         grid = grid + functional.interpolate(self.positions, grid.shape[2:], mode="bicubic")
         tokens = torch.cat([self.class_token.expand(len(grid), -1, -1), grid.flatten(2).transpose(1, 2)], 1)
         return self.frozen[:STEM](tokens)
 
-    def trunk(self, stem: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def trunk(self, stem: Tensor, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         with torch.no_grad():
             early = self.frozen[STEM:EARLY](stem)
             middle = self.frozen[EARLY:MIDDLE](early)
-            last_frozen = self.frozen[MIDDLE:](middle)
-        return early, middle, self.tuned(last_frozen)
+        depths = early, middle, self.tuned(self.frozen[MIDDLE:](middle))
+        if not self.one_way_up:
+            return depths
+        side = int(pixels.shape[1]) // PATCH
+        places = turned(torch.arange(1.0, side**2 + 1, device=stem.device).view(1, side, side, 1), pixels, back=True)
+        order = functional.pad(places.flatten(1), [1, 0]).long()  # the class token stays first
+        order = order + (side**2 + 1) * torch.arange(len(order), device=stem.device)[:, None]
+        early, middle, late = (tokens.flatten(0, 1)[order] for tokens in depths)
+        return early, middle, late
 
     def forward(self, pixels: Tensor) -> Features:
-        return Features(pixels, *self.trunk(self.stem(pixels)))
+        return Features(pixels, *self.trunk(self.stem(pixels), pixels))

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from cervix_models.base.stages import FINDINGS, MASKS
 from cervix_models.networks.backbone import Features, standardise
+from cervix_models.networks.pooling import Committee, attention_pool, unit_scale
 
 Outputs = dict[str, Tensor]
 
@@ -17,35 +18,6 @@ def as_grid(patches: Tensor) -> Tensor:
     """batch x patches x channels, as batch x channels x rows x columns."""
     side = round(int(patches.shape[1]) ** 0.5)
     return patches.transpose(1, 2).unflatten(2, (side, side))
-
-
-def unit_scale(tokens: Tensor) -> Tensor:
-    return functional.layer_norm(tokens, [int(tokens.shape[-1])])
-
-
-class AttentionPool(nn.Module):
-    """Logits that are a plain sum over patches, so each patch's share of an answer is exact, not estimated."""
-
-    QUERIES = 4
-
-    def __init__(self, width: int, outputs: int) -> None:
-        super().__init__()
-        self.attend = nn.Sequential(nn.Linear(width, 96), nn.GELU(), nn.Linear(96, self.QUERIES))
-        self.value = nn.Linear(width, self.QUERIES * outputs)
-
-    def attention(self, patches: Tensor) -> Tensor:
-        return self.attend(patches).float().softmax(1) / self.QUERIES
-
-    def forward(self, features: Features) -> Tensor:
-        """Each patch's share of each logit: batch x patches x outputs."""
-        patches = unit_scale(features.late[:, 1:])
-        values = self.value(patches).unflatten(2, (self.QUERIES, -1))
-        return (self.attention(patches)[..., None] * values).sum(2)
-
-    def pooled(self, features: Features) -> Tensor:
-        """batch x queries x width: what `value` is a linear function of."""
-        patches = unit_scale(features.late[:, 1:])
-        return self.attention(patches).transpose(1, 2) @ patches
 
 
 class Calibration(nn.Module):
@@ -59,9 +31,9 @@ class Calibration(nn.Module):
 
 
 class TypeHead(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, members: int) -> None:
         super().__init__()
-        self.pool, self.calibration = AttentionPool(width, 3), Calibration(3)
+        self.pool, self.calibration = attention_pool(width, 3, members), Calibration(3)
 
     def forward(self, features: Features) -> Outputs:
         shares = self.pool(features)
@@ -70,27 +42,39 @@ class TypeHead(nn.Module):
 
 
 class ViaHead(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, members: int) -> None:
         super().__init__()
-        self.pool, self.calibration = AttentionPool(width, 2), Calibration(2)  # abnormal, and suspicious of cancer
-        self.findings = AttentionPool(width, sum(map(len, FINDINGS.values())))
+        self.pool, self.calibration = attention_pool(width, 2, members), Calibration(2)  # abnormal, and like a cancer
+        self.findings = attention_pool(width, sum(map(len, FINDINGS.values())), members, hidden=24)
 
-    def finding_logits(self, features: Features) -> Outputs:
-        logits = self.findings(features).sum(1).split([len(values) for values in FINDINGS.values()], 1)
-        return dict(zip(FINDINGS, logits, strict=True))
+    @staticmethod
+    def by_finding(logits: Tensor) -> Outputs:
+        return dict(zip(FINDINGS, logits.split([len(values) for values in FINDINGS.values()], 1), strict=True))
 
     def forward(self, features: Features) -> Outputs:
         shares = self.pool(features)
         abnormal, suspicious = self.calibration(shares.sum(1)).sigmoid().unbind(1)
-        findings = {name: logits.softmax(1) for name, logits in self.finding_logits(features).items()}
+        logits = self.by_finding(self.findings(features).sum(1))
+        findings = {name: each.softmax(1) for name, each in logits.items()}
         return {"via_score": abnormal, "suspicious_score": suspicious, "via_map": as_grid(shares)[:, 0], **findings}
+
+
+class LesionPresence(nn.Module):
+    def __init__(self, width: int, members: int) -> None:
+        super().__init__()
+        self.pool, self.calibration = Committee(width, 1, members, hidden=32), Calibration(1)
+
+    def forward(self, features: Features) -> Outputs:
+        return {"evidence": self.calibration(self.pool(features).sum(1))[:, 0]}
 
 
 class MaskHead(nn.Module):
     """Tokens from three depths say what is where; the pixels sharpen the edges to a quarter of the crop's size."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, members: int) -> None:
         super().__init__()
+        # Taught on few lesions, the masks mark the whitest spot of any cervix. This says whether there is one to mark.
+        self.presence = LesionPresence(width, members) if members else None
         self.merge = nn.Linear(3 * width, 64)
         self.coarse = nn.Sequential(nn.GELU(), nn.Conv2d(64, 48, 3, padding=1), nn.GELU(), nn.Conv2d(48, 16, 1))
         self.edges = nn.Conv2d(3, 16, 4, 4)
@@ -110,4 +94,7 @@ class MaskHead(nn.Module):
         masks = self.logits(features).sigmoid()
         # The junction and a lesion lie on the cervix, whatever shines on the speculum.
         on_cervix = (2 * masks[:, :1]).clamp(max=1)
-        return {"masks": torch.cat([masks[:, :1], masks[:, 1:] * on_cervix], 1)}
+        cervix, scj, lesion, os = torch.cat([masks[:, :1], masks[:, 1:] * on_cervix], 1).unbind(1)
+        if self.presence is not None:
+            lesion = lesion * self.presence(features)["evidence"].sigmoid()[:, None, None]
+        return {"masks": torch.stack([cervix, scj, lesion, os], 1)}

@@ -22,12 +22,11 @@ def via_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
-    """Cross-entropy plus soft Dice, averaged over the kinds of mask. A mask of -1s is skipped."""
-    known = masks.amin((2, 3)) >= 0
-    masks, predicted = masks.clamp(min=0), logits.sigmoid()
-    entropy = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean((2, 3))
+    """Cross-entropy plus soft Dice, averaged over the kinds of mask. Only a mask without a -1 has a Dice."""
+    known, masks, predicted = masks >= 0, masks.clamp(min=0), logits.sigmoid()
+    entropy = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none")
     dice = 2 * (predicted * masks).sum((2, 3)) / ((predicted.square() + masks.square()).sum((2, 3)) + 1)
-    drawn = masks.amax((2, 3)) > 0
+    drawn = known.all((2, 3)) & (masks.amax((2, 3)) > 0)
     kinds = [
         masked_mean(2 * entropy[:, kind], known[:, kind]) + masked_mean(1 - dice[:, kind], drawn[:, kind])
         for kind in range(masks.shape[1])
@@ -35,11 +34,8 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
     return torch.stack(kinds).mean()
 
 
-def twin_loss(shares: Tensor) -> Tensor:
-    """How far the two halves of a batch disagree, in their logits and patch by patch. It needs no labels.
-
-    `shares` is batch x patches x outputs, as `AttentionPool` gives them.
-    """
-    first, second = shares.float().chunk(2)
-    gap = first - second
-    return gap.sum(1).square().mean() + gap.square().sum(1).mean()
+def chance_loss(logits: Tensor, chances: Tensor) -> Tensor:
+    """Cross-entropy with a chance for each output, summed over the outputs."""
+    each = functional.binary_cross_entropy_with_logits(logits, 0.01 + 0.98 * chances, reduction="none")
+    known = chances >= 0
+    return ((each * known).sum(0) / known.sum(0).clamp(min=1)).sum()

@@ -1,5 +1,6 @@
 """Model cards: the prose of `templates/`, with every figure and threshold filled in from the model folder."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from cervix_models.storage.model_folder import ModelFolder, bundled_models, fing
 PLACEHOLDER = "NAMESPACE"
 TAG = "cervix-models"
 HEADLINES = {
-    "detector": ("map50", "box_found"),
+    "detector": ("unreadable_stopped", "readable_accepted", "box_found"),
     "encoder": ("others_refused", "cervices_lost"),
     "device": ("clustering_accuracy",),
     "cervix_type": ("accuracy", "log_loss"),
@@ -104,18 +105,18 @@ def cards_folder() -> Path:
     return bundled_models().with_name("model_cards")
 
 
-def bundled_cards() -> dict[Path, str]:
-    """What model_cards/ should hold."""
-    folders = open_folders()
+def cards_of(models: Path, cards: Path) -> dict[Path, str]:
+    """What the folder `cards` should hold."""
+    folders, above = open_folders(models), Path(os.path.relpath(models, cards)).as_posix()
     metrics = read_metrics(folders)
     return {
-        cards_folder() / f"{name}.md": render_card(stage, folders, metrics, plots_at=f"../hub/{name}/")
+        cards / f"{name}.md": render_card(stage, folders, metrics, plots_at=f"{above}/{name}/")
         for stage, name in FOLDERS.items()
     }
 
 
-def write_cards() -> None:
-    for path, card in bundled_cards().items():
-        path.parent.mkdir(exist_ok=True)
+def write_cards(models: Path, cards: Path) -> None:
+    for path, card in cards_of(models, cards).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as partial:
             partial.write_text(card, encoding="utf-8", newline="\n")

@@ -58,7 +58,6 @@ class EncoderPass:
 
     def read(self, pixels: np.ndarray) -> Numbers:
         features = self.features(pixels)
-        *others, last = self.heads
-        slowest = beside(lambda: last(**features))  # the segmenter, which takes as long as the rest together
-        outputs = [*(head(**features) for head in others), slowest()]
+        later = beside(lambda: [head(**features) for head in self.heads[2::2]])  # about half of the work
+        outputs = [*(head(**features) for head in [*self.heads[:1], *self.heads[1::2]]), *later()]
         return {name: value[0] for output in outputs for name, value in output.items()}

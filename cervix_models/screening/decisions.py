@@ -8,7 +8,7 @@ import numpy as np
 
 from cervix_models.base.stages import MASKS, STAINS
 from cervix_models.photos.photo import Photo
-from cervix_models.preprocessing import Box, crop_region
+from cervix_models.preprocessing import WHOLE_FRAME, Box, crop_region, placed
 from cervix_models.report.report import Report
 from cervix_models.report.types import (
     Cervix,
@@ -39,9 +39,10 @@ def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None
     if status == "not_cervix":
         return refusal(status, reasons, acetic, evidence=Evidence(photo.image))
     cervix, quality = locate(numbers), rate_quality(numbers)
-    outlined = crop_region(cervix.box, configs["segmenter"])
+    box, frame = numbers.get("cut_out", (cervix.box, WHOLE_FRAME))
+    outlined = placed(crop_region(box, configs["segmenter"]), frame)
     # The maps cover the encoder's crop, which a segmenter with its own network need not share.
-    region = crop_region(cervix.box, configs["encoder"])
+    region = placed(crop_region(box, configs["encoder"]), frame)
     if status == "retake":
         return refusal(status, reasons, acetic, cervix=cervix, quality=quality, evidence=Evidence(photo.image, region))
 
@@ -52,7 +53,7 @@ def decide(photo: Photo, numbers: Numbers, configs: Configs, acetic: bool | None
     via = None
     if quality.stage == "unstained":
         reasons = _limits_of_a_negative(numbers, configs, acetic, cervix_type, device)
-        reading, limits = read_view(numbers, configs), configs["via"]["thresholds"]
+        reading, limits = read_view(numbers, configs), via_limits(numbers, configs)
         seen = reconcile(numbers, configs["via"]["trusted_findings"], reading, outlines, regions, photo.size)
         regions, notes = seen.regions, seen.notes
         if reading == "indeterminate" and _reaches(numbers, "suspicious_score", configs["via"], "suspicious"):
@@ -161,10 +162,18 @@ def read_via(score: float, suspicious_score: float, limits: Mapping[str, float])
     return "negative" if score < limits["negative"] else "indeterminate"
 
 
+def via_limits(numbers: Numbers, configs: Configs) -> Mapping[str, float]:
+    """Scores can run low on a camera that training never saw, so there a negative needs a lower one."""
+    limits = configs["via"]["thresholds"]
+    if min(numbers.get("camera_distances", [0])) <= 1:
+        return limits
+    return {**limits, "negative": min(limits["negative"], limits.get("negative_unfamiliar", 1))}
+
+
 def read_view(numbers: Numbers, configs: Configs) -> Reading:
     """The scores after their thresholds. What is hidden cannot be called normal."""
     scores = float(numbers["via_score"]), float(numbers.get("suspicious_score", 0))
-    reading = read_via(*scores, configs["via"]["thresholds"])
+    reading = read_via(*scores, via_limits(numbers, configs))
     return "indeterminate" if reading == "negative" and poor_views(numbers, configs) else reading
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cervix_models.imaging.collages import count_panels
 from cervix_models.imaging.lighting import measure_lighting
+from cervix_models.imaging.orientation import usual_turns
+from cervix_models.imaging.panels import count_panels, photograph_within
 from cervix_models.imaging.sharpness import focus_score
 from cervix_models.photos.photo import Photo
-from cervix_models.preprocessing import WHOLE_FRAME, Box, crop_for
+from cervix_models.preprocessing import WHOLE_FRAME, Box, crop, crop_for, placed
 from cervix_models.runtime.contract import Numbers, Stage
 from cervix_models.runtime.cores import beside
 from cervix_models.runtime.sessions import Graph
@@ -32,28 +33,32 @@ class Detector:
         return {"box": box, "confidence": confidence, "blur_probability": float(blur)}
 
     def find(self, photo: Photo) -> tuple[Box, float]:
-        anchors = self._anchors(self._crop(photo, WHOLE_FRAME))
+        frame = photograph_within(photo.image) if self.config.get("within_borders") else WHOLE_FRAME
+        anchors = self._anchors(crop(photo.image, frame, self.config["image_size"]))
         boxes, scores = anchors[:, :4].clip(0, 1), anchors[:, 4:].sum(1)
         best = scores.argmax()
         if scores[best] < FAINTEST or (boxes[best, 2:] - boxes[best, :2]).min() < 0.02:
-            return WHOLE_FRAME, float(scores[best])
+            return frame, float(scores[best])
         # A vote among the overlapping anchors moves smoothly with the pixels; the best anchor alone jumps.
         votes = scores**2 * (overlap(boxes, boxes[best]) > 0.5)
-        x0, y0, x1, y1 = np.average(boxes, 0, votes).clip(0, 1).tolist()
-        return (x0, y0, x1, y1), min(float(scores[best]), 1.0)
+        return placed(tuple(np.average(boxes, 0, votes)), frame), min(float(scores[best]), 1.0)
 
     def blur_signs(self, photo: Photo, box: Box) -> tuple[float, float]:
         """The network's logit, which knows shake, and the focus score's softness, which is surer of a soft lens."""
-        pixels = self._crop(photo, box)
+        pixels = crop_for(photo.image, box, self.config)
         scores = self._anchors(pixels)[:, 4:]
         clear, blurry = scores.sum(1) ** 2 @ scores + 1e-20
         return float(np.log(blurry / clear)), -2 * focus_score(pixels)
 
-    def _crop(self, photo: Photo, box: Box) -> np.ndarray:
-        return crop_for(photo.image, box, self.config)
-
     def _anchors(self, pixels: np.ndarray) -> np.ndarray:
-        return self.graph(pixels=pixels[None])["anchors"][0].astype(float)
+        rows, columns, transposed = usual_turns(pixels.astype(np.float32)) if self.config.get("one_way_up") else [0] * 3
+        pixels = pixels[:: -1 if rows else 1, :: -1 if columns else 1].swapaxes(0, int(transposed))
+        anchors = self.graph(pixels=np.ascontiguousarray(pixels[None]))["anchors"][0].astype(float)
+        if transposed:
+            anchors[:, :4] = anchors[:, [1, 0, 3, 2]]
+        for axis in np.flatnonzero([columns, rows]):
+            anchors[:, [axis, axis + 2]] = 1 - anchors[:, [axis + 2, axis]]
+        return anchors
 
 
 def blur_evidence(signs: np.ndarray, softness_offset: float) -> np.ndarray:

@@ -8,10 +8,11 @@ from typing import Any, overload
 from cervix_models.base.errors import CervixError
 from cervix_models.base.languages import SOURCE, checked_language, speaking
 from cervix_models.base.stages import FOLDERS
+from cervix_models.imaging.panels import photograph_within
 from cervix_models.photos.photo import Photo, PhotoSource
 from cervix_models.photos.reading import read_photo
 from cervix_models.photos.refusals import PhotoError
-from cervix_models.preprocessing import Box
+from cervix_models.preprocessing import WHOLE_FRAME, Box, placed
 from cervix_models.report.report import Report
 from cervix_models.report.types import Cervix, Quality, Reason
 from cervix_models.runtime.contract import Configs, Numbers, Stage
@@ -128,6 +129,14 @@ class Screener:
         """Every stage's numbers before any decision, even for a photograph that would be refused."""
         if box is not None and not (0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
             raise CervixError("A box is (x0, y0, x1, y1) as fractions of the photograph, with x0 < x1 and y0 < y1.")
+        bordered = box is None and self.configs["detector"].get("within_borders")
+        if not bordered or (frame := photograph_within(photo.image)) == WHOLE_FRAME:
+            return self._measure(photo, box)
+        # Cut out first, so that a screenshot gets the very crop of its photograph.
+        numbers = self._measure(photo.part(frame), None)
+        return numbers | {"box": placed(numbers["box"], frame), "cut_out": (numbers["box"], frame)}
+
+    def _measure(self, photo: Photo, box: Box | None) -> Numbers:
         box, inspected = start_inspecting(self.stages["detector"], photo, box)
         numbers: Numbers = {}
         # Heads that share an encoder are one callable under several names, so it runs once.

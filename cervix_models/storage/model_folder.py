@@ -32,7 +32,16 @@ ENCODER_TENSORS = (TUNED, RANGES, "runtime.stem", "runtime.trunk", "runtime.back
 
 CROP_SETTINGS = ("image_size", "crop_margin", "crop_lattice")
 BASE_SETTINGS = ("base_model", "base_revision", "tuned_blocks", "base_hash")
-DECIDING_SETTINGS = (*CROP_SETTINGS, "thresholds", "softness_offset", "blur_calibration", "cameras", "trusted_findings")
+DECIDING_SETTINGS = (
+    *CROP_SETTINGS,
+    "thresholds",
+    "softness_offset",
+    "blur_calibration",
+    "within_borders",
+    "one_way_up",
+    "cameras",
+    "trusted_findings",
+)
 
 
 class ModelError(CervixError):

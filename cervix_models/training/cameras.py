@@ -11,27 +11,31 @@ from sklearn.metrics import silhouette_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
 
-from cervix_models.data.sources import described, is_repeat
+from cervix_models.data.sources import described, is_repeat, is_stained
 from cervix_models.data.targets import via_class
 from cervix_models.metrics.calibration import camera_radius, validates, woman_weights
 from cervix_models.networks.loading import load_head
 from cervix_models.networks.probes import DeviceHead
 from cervix_models.screening.loading import open_folders
 from cervix_models.storage.validation import stamp_validation
-from cervix_models.training.workbench import Workbench, collect
+from cervix_models.training.committees import out_of_fold
+from cervix_models.training.views import copies
+from cervix_models.training.workbench import Workbench
 
 PER_SOURCE = 600
-COMPONENTS = 12
-SHRINKAGE = 0.3
+COMPONENTS = 24
+SHRINKAGE = 0.1
 INSIDE = 0.9  # of held-out photographs; a source mixes cameras, and a radius for 95% let in a fifth of a new one
 VALIDATING_WOMEN = 8  # abnormal, and again normal
 
 
 def fit_cameras(bench: Workbench) -> None:
-    rows = bench.rows[~is_repeat(bench.rows) & ~bench.rows.stage.isin(["iodine", "green"])]
+    rows = bench.rows[~is_repeat(bench.rows) & ~is_stained(bench.rows)]
     held_out = rows[rows.split == "validation"]
     rows = rows[rows.split == "train"].sample(frac=1, random_state=bench.seed).groupby("source").head(PER_SOURCE)
-    style, held_out_style = (collect(DeviceHead.style, bench.features(part)) for part in (rows, held_out))
+    style, held_out_style = (
+        np.stack([view.style for view in bench.views(copies(part, plain=1))]) for part in (rows, held_out)
+    )
     origin, spread = style.mean(0), style.std(0)
     standard = (style - origin) / spread
     even = rows.groupby("source").cumcount().to_numpy() < rows.source.value_counts().min()
@@ -43,6 +47,7 @@ def fit_cameras(bench: Workbench) -> None:
     centres, whitening = centres @ whitening, whitening / spread[:, None]
     distances = cdist((held_out_style - origin) @ whitening, centres)
     nearest, distance = distances.argmin(1), distances.min(1)
+    cameras = [_describe(bench, rows[groups == group], held_out[nearest == group]) for group in range(len(centres))]
     radii = [
         camera_radius(distance[nearest == group] if group in nearest else distance, INSIDE)
         for group in range(len(centres))
@@ -51,7 +56,6 @@ def fit_cameras(bench: Workbench) -> None:
     head = DeviceHead(len(origin), len(centres))
     fitted = {"origin": origin, "whitening": whitening, "centres": centres, "radii": np.array(radii)}
     head.load_state_dict({name: torch.tensor(value) for name, value in fitted.items()})
-    cameras = [_describe(bench, rows[groups == group], held_out[nearest == group]) for group in range(len(centres))]
     bench.save("device", head, {"cameras": numbered(cameras)})
     stamp_validation(open_folders(bench.models))
 
@@ -77,8 +81,7 @@ def _describe(bench: Workbench, members: pd.DataFrame, held_out: pd.DataFrame) -
 
 def _reads_well(bench: Workbench, rows: pd.DataFrame) -> bool:
     folder = bench.folder("via")
-    head = load_head(folder)
-    scores = collect(lambda features: head(features)["via_score"], bench.features(rows))
+    scores = out_of_fold(load_head(folder), bench.views, copies(rows, plain=1))["via_score"]
     negative, abnormal = scores < folder.config["thresholds"]["negative"], via_class(rows).to_numpy() > 0
     weights = woman_weights(rows.patient)
     missed, cleared = (np.average(negative, weights=weights * group) for group in (abnormal, ~abnormal))

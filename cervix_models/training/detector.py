@@ -8,6 +8,7 @@ import torch
 from scipy.special import expit
 
 from cervix_models.data.blur import BLURRY_BELOW, TRAINING_KERNELS, blurred_photo, label_score
+from cervix_models.data.model_labels import READABLE
 from cervix_models.data.rows import photographs
 from cervix_models.metrics.calibration import fit_platt
 from cervix_models.screening.detection import Detector, blur_evidence
@@ -17,7 +18,8 @@ from cervix_models.training.workbench import Workbench
 from cervix_models.training.yolo import build_yolo, export_yolo
 
 SIZE, MARGIN = 128, 0.04  # on validation rows, neither 160 nor 224 px was clearly better
-ACCEPTED = 0.9
+ACCEPTED = 0.9  # of photographs whose focus nobody has judged
+READABLE_ACCEPTED = 0.998  # where it is labelled the gate learns focus, and this is only a backstop
 UNSHAKEN, UNSOFT = 0.95, 0.92  # the quantiles at which the two signs of blur count alike
 # Beyond all but a few usable training photographs; no source has labels for these faults.
 FIXED_LIMITS = {"glare": 0.25, "darkest": 0.2, "palest": 0.88, "fewest_pixels": 80}
@@ -28,8 +30,19 @@ FROZEN_LAYERS = 4  # the largest feature maps: half the cost of a step, and the 
 def train_detector(bench: Workbench, run: Run) -> None:
     rows = bench.rows[(bench.rows.split == "train") & bench.rows.cervix_x0.notna()]
     graph = export_yolo(_fit_yolo(DetectorSamples(rows, SIZE, MARGIN), run), SIZE)
-    settings: dict[str, Any] = {"image_size": SIZE, "crop_margin": MARGIN}
-    settings |= _calibrate_blur(Detector(graph, settings), bench.validation, np.random.default_rng(run.seed))
+    save_detector(bench, graph, {"image_size": SIZE, "crop_margin": MARGIN})
+
+
+def recalibrate_detector(bench: Workbench) -> None:
+    """Keep the folder's network."""
+    folder = bench.folder("detector")
+    crop = {name: folder.config[name] for name in ("image_size", "crop_margin")}
+    save_detector(bench, folder.tensors["detector.graph"].tobytes(), crop)
+
+
+def save_detector(bench: Workbench, graph: bytes, crop: dict[str, Any]) -> None:
+    crop = crop | {"within_borders": True, "one_way_up": True}
+    settings = crop | _calibrate_blur(Detector(graph, crop), bench.validation, np.random.default_rng(bench.seed))
     bench.write("detector", settings, {"detector.graph": np.frombuffer(graph, np.uint8)})
 
 
@@ -49,8 +62,10 @@ def _calibrate_blur(detector: Detector, rows: pd.DataFrame, rng: np.random.Gener
     softness_offset = passing(UNSHAKEN, signs[:, 0]) - passing(UNSOFT, signs[:, 1])
     evidence = blur_evidence(signs, softness_offset)
     slope, offset = fit_platt(evidence, np.array(soft + [True] * len(copies)))
+    readable = evidence[: len(rows)][rows.model_focus <= READABLE]
+    bar = np.quantile(readable, READABLE_ACCEPTED) if len(readable) else -np.inf
     # The floor is for data in which nothing is blurred, where a tenth would still be turned away.
-    limit = max(float(expit(slope * passing(ACCEPTED, evidence) + offset)), 0.3)
+    limit = max(float(expit(slope * max(bar, passing(ACCEPTED, evidence)) + offset)), 0.3)
     return {
         "softness_offset": softness_offset,
         "blur_calibration": [slope, offset],

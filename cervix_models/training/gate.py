@@ -1,144 +1,139 @@
-"""Fit the is-a-cervix gate and the stain classifier."""
+"""Train the gate: is it a cervix, which stain, and the signs of a poor photograph. Bars are set out of fold."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
-from PIL import Image, ImageDraw
-from sklearn.cluster import KMeans
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler, normalize
+from scipy.special import expit, logit
+from torch import Tensor
 
 from cervix_models.base.stages import STAINS
-from cervix_models.data.augment import Rng, restyle
-from cervix_models.data.blur import TRAINING_KERNELS, blurred_photo
-from cervix_models.data.rows import photographs
-from cervix_models.data.sources import is_repeat
-from cervix_models.networks.backbone import Features
-from cervix_models.networks.probes import Gate
-from cervix_models.networks.registry import HEADS
-from cervix_models.photos.photo import Photo
-from cervix_models.training.workbench import Workbench, collect
+from cervix_models.data.drawings import drawn_rows
+from cervix_models.data.model_labels import READABLE, UNREADABLE
+from cervix_models.data.sources import is_repeat, is_stained, screening_views
+from cervix_models.data.targets import via_class
+from cervix_models.metrics.calibration import fit_platt
+from cervix_models.networks.gates import CHANCES, Gate
+from cervix_models.networks.losses import chance_loss
+from cervix_models.training.committees import fit_committee, out_of_fold, shares
+from cervix_models.training.gate_probes import fit_probes
+from cervix_models.training.loop import Run
+from cervix_models.training.views import copies
+from cervix_models.training.workbench import Workbench
 
-PER_GROUP = 130  # photographs of each source and stain
-COPIES = 300  # blurred, and again as many restyled, of cervices; half as many of other things
-DRAWINGS = 60
-LOST = 0.005  # of held-out cervices
-MARGIN = 0.2  # of their spread, beyond that, for cameras that training never saw
-LOST_WHEN_BLURRED = 0.02
-
-
-@dataclass(frozen=True)
-class GateData:
-    """`Gate.content` of each set of pictures."""
-
-    cervices: np.ndarray
-    others: np.ndarray
-    kinds: np.ndarray  # of `others`
-    held_out: np.ndarray  # cervices
-    held_out_blurred: np.ndarray
+COPIED = 350  # photographs that get a blurred copy, and again a swapped one
+VIEWS_OF_A_KIND = 350  # a kind with few pictures gets more copies of each, and more weight
+# Each bar is passed by this share of good photographs: for `cervix` in every source, else in that with most bad ones.
+PASSED = {"cervix": 0.985, "unreadable": 0.958, "hidden": 0.965, "no_acid": 0.97}
+SPOILT_PASSED = 0.98
+STRICTEST = 0.85  # leaves room for cameras that training never saw
 
 
-def fit_gate(bench: Workbench) -> None:
-    gate, data = HEADS["encoder"](bench.encoder.config), gate_data(bench)
-    _fit_stain(bench, gate)
-    bench.save("encoder", gate, {"thresholds": fit_cervix_score(gate, data, bench.seed)})
+def train_gate(bench: Workbench, gate: Gate, run: Run) -> dict[str, Any]:
+    rows = with_signs(bench.rows)
+    with tempfile.TemporaryDirectory() as scratch:
+        others = pd.concat([drawn := drawn_rows(Path(scratch), bench.seed), bench.others[drawn.columns]])
+        lessons = gate_lessons(rows, others.reset_index(drop=True).assign(cervix=0, swapped=0), bench.seed)
+        fit_committee(gate.pool, bench.views, lessons, list(CHANCES), _loss, run, Gate.context)
+        fit_probes(gate, bench.views, lessons)
+    return {"thresholds": _bars(bench, gate, rows[~is_repeat(rows) | rows.hidden.notna()])}
 
 
-def _training_sample(bench: Workbench) -> pd.DataFrame:
-    rows = bench.rows[bench.rows.split == "train"].sample(frac=1, random_state=bench.seed)
-    rows = rows[~is_repeat(rows) | rows.stage.notna()]
-    return rows.groupby(["source", "subset", "stage"], dropna=False).head(PER_GROUP)
-
-
-def _restyled(bench: Workbench, rows: pd.DataFrame, rng: Rng) -> Iterator[Features]:
-    for photo, box in zip(photographs(rows, "restyling"), bench.boxes(rows), strict=True):
-        yield Features.from_arrays(bench.encoder.features(restyle(bench.encoder.crop(photo, box), True, rng)))
-
-
-def gate_data(bench: Workbench) -> GateData:
-    """Both classes get blurred and restyled copies, so that neither focus nor a camera's look can decide."""
-    cervices, others = _training_sample(bench), bench.others[bench.others.split == "train"]
-    rng = np.random.default_rng(bench.seed)
-
-    def some(rows: pd.DataFrame, count: int) -> pd.DataFrame:
-        return rows.sample(min(count, len(rows)), random_state=rng)
-
-    def blurred(rows: pd.DataFrame) -> np.ndarray:
-        pairs = zip(photographs(rows, "blurring"), bench.boxes(rows), strict=True)
-        return collect(Gate.content, (bench.encode(blurred_photo(*pair, rng, TRAINING_KERNELS)) for pair in pairs))
-
-    def with_copies(rows: pd.DataFrame, count: int) -> tuple[np.ndarray, pd.DataFrame]:
-        parts = [rows, some(rows, count), some(rows, count)]
-        restyled = collect(Gate.content, _restyled(bench, parts[2], rng))
-        content = [collect(Gate.content, bench.features(rows)), blurred(parts[1]), restyled]
-        return np.concatenate(content), pd.concat(parts)
-
-    things, described = with_copies(others, COPIES // 2)
-    drawn = collect(Gate.content, map(bench.encode, _drawings(rng)))
-    return GateData(
-        with_copies(cervices, COPIES)[0],
-        np.concatenate([things, drawn]),
-        np.array([*described.kind, *["drawn"] * len(drawn)]),
-        collect(Gate.content, bench.features(bench.validation)),
-        blurred(some(bench.validation, COPIES // 2)),
+def with_signs(rows: pd.DataFrame) -> pd.DataFrame:
+    """A column for each of the gate's outputs, with NaN where it is not labelled."""
+    stage, judged = rows.stage.astype(object), rows.model_adequate + rows.model_obscured == 1
+    # Only a source that has both kinds of view can teach the acid, and not its own look.
+    paired = rows.source.isin(rows.source[stage == "native"])
+    stains = {**dict.fromkeys(["native", "acetic"], 0), **{name: code for code, name in enumerate(STAINS)}}
+    return rows.assign(
+        cervix=1,
+        swapped=0,
+        stain=stage.map(stains).fillna(judged.map({True: 0})),
+        unreadable=(rows.model_focus - READABLE).clip(0),
+        hidden=rows.model_obscured.where(judged & ~(rows.model_focus > READABLE)),
+        blood=rows.model_blood.where(judged),
+        mucus=rows.model_mucus.where(judged),
+        no_acid=stage.map({"native": 1, "acetic": 0}).where(paired),
     )
 
 
-@torch.no_grad()
-def fit_cervix_score(gate: Gate, data: GateData, seed: int) -> dict[str, float]:
-    """The bar is as high as held-out cervices allow, since most pictures to refuse are of kinds never seen."""
-    clusters = KMeans(Gate.PROTOTYPES, n_init=1, random_state=seed).fit(normalize(data.cervices))
-    gate.prototypes.copy_(torch.tensor(normalize(clusters.cluster_centers_)))
-    truth = np.repeat([1, 0], [len(data.cervices), len(data.others)])
-    direction = _fit_linear(np.concatenate([data.cervices, data.others]), truth, strength=0.1)["weight"][0].float()
-    held_out, blurred = (gate.with_distance(torch.tensor(part)) for part in (data.held_out, data.held_out_blurred))
-    # Equal say for both: a fit would give it all to the classifier, which is perfect on the kinds it has seen.
-    weight = torch.cat([direction / (held_out[:, :-1] @ direction).std(), -1 / held_out[:, -1:].std(0)]).half().float()
-    scores = held_out @ weight
-    bar = scores.quantile(LOST) - MARGIN * scores.std()
-    gate.cervix.load_state_dict({"weight": weight[None], "bias": -bar[None]})
-    return {"cervix": 0.5, "spoilt_cervix": min(float(gate.cervix(blurred).sigmoid().quantile(LOST_WHEN_BLURRED)), 0.5)}
+def gate_lessons(rows: pd.DataFrame, others: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Cervices and other things both get blurred and restyled copies, so that neither look can decide."""
+
+    def evenly(part: pd.DataFrame, by: str, total: float) -> pd.Series:
+        return shares(part, total, part.groupby(by, dropna=False).path.transform("size") ** -0.6)
+
+    def some(part: pd.DataFrame, by: str, count: int) -> pd.DataFrame:
+        each = count // max(part[by].nunique(), 1)
+        return part.sample(frac=1, random_state=seed).groupby(by).head(each)
+
+    labelled = rows[~is_repeat(rows) | rows.hidden.notna() | rows.greenish.astype(bool) & rows.stain.notna()]
+    judged, hidden, paired = rows[rows.unreadable.notna()], rows[rows.hidden >= 0.5], rows[rows.no_acid.notna()]
+    sampled = some(rows[~is_repeat(rows)], "source", COPIED)
+    unstained = sampled[~is_stained(sampled)]
+    anything = {"path": sampled.path, "patient": sampled.patient, "cervix": 1, "swapped": 0, "stain": sampled.stain}
+    restyled, spoilt = labelled[~is_repeat(labelled)], some(others, "kind", COPIED // 2)
+    read = rows[via_class(rows) >= 0]  # few, and the ones that show disease
+    lessons = [
+        copies(labelled, evenly(labelled, "source", 0.6), plain=1),
+        copies(restyled.drop(columns="unreadable"), evenly(restyled, "source", 0.5), restyled=1),
+        copies(read.drop(columns="unreadable"), evenly(read, "source", 0.3), restyled=8, softened=4),
+        copies(judged, shares(judged, 0.5, 1 + 2 * judged.unreadable), plain=1, turned=1),
+        copies(hidden.drop(columns="unreadable"), shares(hidden, 0.25), plain=1, turned=2, restyled=3),
+        copies(paired.drop(columns="unreadable"), shares(paired, 0.3), plain=1, restyled=2, softened=1),
+        copies(pd.DataFrame(anything).assign(unreadable=1), shares(sampled, 0.1), blurred=1),
+        copies(unstained[["path", "patient", "cervix"]].assign(swapped=1), shares(unstained, 0.1), swapped=1),
+        copies(spoilt, shares(spoilt, 0.05), blurred=1),
+    ]
+    for _, kind in others.groupby("kind"):
+        count = min(max(VIEWS_OF_A_KIND // len(kind) - 1, 1), 16)
+        lessons.append(
+            copies(
+                kind,
+                shares(kind, 0.7 * (1 + count / 8) / others.kind.nunique()),
+                plain=1,
+                restyled=count,
+                elsewhere=count - 1,
+            )
+        )
+    return pd.concat(lessons, ignore_index=True)
 
 
-def _fit_stain(bench: Workbench, gate: Gate) -> None:
-    rows = _training_sample(bench).dropna(subset="stage")
-    # With restyled copies, or a warm lamp would pass for iodine.
-    copied = rows.sample(min(COPIES, len(rows)), random_state=bench.seed)
-    features = chain(bench.features(rows), _restyled(bench, copied, np.random.default_rng(bench.seed)))
-    truth = (
-        pd.concat([rows, copied]).stage.map({stain: code for code, stain in enumerate(STAINS)}).fillna(0).to_numpy(int)
+def _loss(logits: Tensor, targets: Tensor) -> Tensor:
+    return chance_loss(logits, targets) + 2 * chance_loss(logits[:, :1], targets[:, :1])  # `cervix` matters most
+
+
+def _bars(bench: Workbench, gate: Gate, rows: pd.DataFrame) -> dict[str, float]:
+    """A sign with no example in the data gets no bar, and is never acted on."""
+    numbers = out_of_fold(gate, bench.views, copies(rows, plain=1))
+    said = pd.DataFrame({name: numbers[f"{name}_probability"] for name in CHANCES}, rows.index).clip(1e-7, 1 - 1e-7)
+    sure = rows.model_focus.le(READABLE) | rows.model_focus.eq(UNREADABLE)
+    if rows.unreadable[sure].nunique() == 2:
+        slope, offset = fit_platt(logit(said.unreadable[sure].to_numpy()), rows.unreadable[sure].to_numpy())
+        place = CHANCES.index("unreadable")
+        gate.calibration.slope[place], gate.calibration.offset[place] = slope, offset
+        said["unreadable"] = expit(slope * logit(said.unreadable) + offset)
+
+    def by_source(name: str, good: pd.Series, share: float) -> pd.Series:
+        return said[name][good].groupby(rows.source).quantile(share)
+
+    def most_often(name: str) -> pd.Series:
+        return rows.source[rows[name] == 1].mode()
+
+    sharp = rows.index.isin(screening_views(rows).index) & ~(rows.model_focus > READABLE)
+    cervix = min(by_source("cervix", sharp if sharp.any() else rows.cervix == 1, 1 - PASSED["cervix"]).min(), STRICTEST)
+    blurred = out_of_fold(
+        gate, bench.views, copies(rows.sample(min(len(rows), COPIED // 3), random_state=0), blurred=1)
     )
-    emphasis = np.repeat([1, 10], [gate.content_size, Gate.COLOURS])  # nine colour numbers would drown among the rest
-    gate.stain.load_state_dict(_fit_linear(collect(Gate.with_colours, features), truth, 0.005, emphasis))
-
-
-def _fit_linear(
-    inputs: np.ndarray, truth: np.ndarray, strength: float, emphasis: np.ndarray | int = 1
-) -> dict[str, torch.Tensor]:
-    scaler = StandardScaler().fit(inputs)
-    fit = LogisticRegression(C=strength, max_iter=500).fit(scaler.transform(inputs) * emphasis, truth)
-    weight = fit.coef_ * emphasis / scaler.scale_
-    return {"weight": torch.tensor(weight), "bias": torch.tensor(fit.intercept_ - weight @ scaler.mean_)}
-
-
-def _drawings(rng: Rng) -> Iterator[Photo]:
-    """Blank frames, noise, shapes and text, half of them in the colours of tissue."""
-    for index in range(DRAWINGS):
-        tint = np.array([1, 0.6, 0.65] if index % 2 else [1, 1, 1])
-        grain = rng.choice([1, 3, 12, 60, 320])
-        image = Image.fromarray((rng.integers(60, 256, (grain, grain, 3)) * tint).astype(np.uint8)).resize((320, 320))
-        pen = ImageDraw.Draw(image)
-        for _ in range(rng.choice([0, 2, 6])):
-            x, y, reach = rng.integers(20, 300, 3).tolist()
-            colour = tuple((rng.integers(0, 256, 3) * tint).astype(int).tolist())
-            if index % 3:
-                (pen.ellipse if index % 3 == 1 else pen.rectangle)(
-                    (x - reach / 2, y - reach / 2, x + reach / 2, y + reach / 2), colour
-                )
-            else:
-                pen.text((x / 4, y), f"{rng.integers(10**17)}", colour, font_size=8 + reach / 8)
-        yield Photo(image, image.size)
+    spoilt = min(np.quantile(blurred["cervix_probability"], 1 - SPOILT_PASSED), cervix)
+    bars: Mapping[str, Any] = {
+        name: by_source(name, (rows[name] == 0) & rows.source.isin(most_often(name)), share).max()
+        for name, share in PASSED.items()
+        if name != "cervix" and (rows[name] == 0).any() and (rows[name] == 1).any()
+    }
+    return {
+        name: float(bar) for name, bar in {"cervix": cervix, "spoilt_cervix": spoilt, "swapped": 0.5, **bars}.items()
+    }

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -31,6 +31,10 @@ class Run:
     checkpoint: Path
     seed: int = 0
     save_every: int = CHECKPOINT_EVERY
+
+    def of(self, part: str) -> "Run":
+        """The same run for another network, with a checkpoint of its own."""
+        return replace(self, checkpoint=self.checkpoint.with_stem(f"{self.checkpoint.stem}-{part}"))
 
 
 def best_device() -> torch.device:

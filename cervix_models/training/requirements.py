@@ -1,18 +1,17 @@
 """What each stage needs of the data, checked before any time is spent on training."""
 
+from collections.abc import Sequence
+
 from cervix_models.base.errors import CervixError
-from cervix_models.base.stages import TUNED_HEADS
+from cervix_models.base.stages import BEHIND_VALIDATION
+from cervix_models.data.rows import cervix_folder
 from cervix_models.data.sources import is_repeat
 from cervix_models.data.targets import via_class
+from cervix_models.sheets import ignored_headings
 from cervix_models.training.workbench import Workbench
 
-PARTS = {
-    "all": ("detector", *TUNED_HEADS, "gate", "device"),
-    "encoder": (*TUNED_HEADS, "gate", "device"),
-}
 
-
-def check_requirements(stage: str, bench: Workbench) -> None:
+def check_requirements(command: str, parts: Sequence[str], bench: Workbench) -> None:
     train, validation = bench.rows[bench.rows.split == "train"], bench.validation
     full_size = train[~is_repeat(train)]
     needs = {
@@ -32,10 +31,12 @@ def check_requirements(stage: str, bench: Workbench) -> None:
             "pictures of other things in not_cervix/": (bench.others.split == "train").any(),
             "training rows whose stage is iodine, green, and neither": {"iodine", "green"} < set(train.stage.dropna()),
         },
-        "device": {"at least 20 training photographs": len(full_size) >= 20},
     }
-    missing = [what for part in PARTS.get(stage, (stage,)) for what, present in needs[part].items() if not present]
+    for part in BEHIND_VALIDATION:  # the cameras are fitted again after each
+        needs.setdefault(part, {})["at least 20 training photographs"] = len(full_size) >= 20
+    missing = [what for part in parts for what, present in needs.get(part, {}).items() if not present]
     if validation.empty:
         missing.insert(0, "validation rows")
     if missing:
-        raise CervixError(f"`cervix train {stage}` needs what {bench.data} lacks: {'; '.join(missing)}.")
+        lacking, ignored = "; ".join(dict.fromkeys(missing)), ignored_headings(cervix_folder(bench.data))
+        raise CervixError(f"`cervix {command}` needs what {bench.data} lacks: {lacking}.{ignored}")

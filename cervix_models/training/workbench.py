@@ -1,6 +1,7 @@
 """A model folder in training, with the data and the passes over it that several stages share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,11 @@ import torch
 
 from cervix_models.base.stages import FOLDERS
 from cervix_models.data.cleaning import readable, without_leaks
-from cervix_models.data.rows import cervix_rows, other_rows, photographs
-from cervix_models.data.sources import is_repeat
-from cervix_models.networks.backbone import Backbone, Features
+from cervix_models.data.rows import cervix_rows, other_rows, photographs, rows_hash
+from cervix_models.data.sources import OUTSIDE_SITES, is_repeat
+from cervix_models.networks.backbone import Backbone
 from cervix_models.networks.ranges import PHOTOGRAPHS
 from cervix_models.networks.saving import stored_encoder, stored_head
-from cervix_models.photos.photo import Photo
 from cervix_models.preprocessing import Box, crop_for
 from cervix_models.runtime.encoding import EncoderPass
 from cervix_models.screening.detection import Detector
@@ -28,6 +28,7 @@ from cervix_models.storage.model_folder import (
     ModelFolder,
     write_model,
 )
+from cervix_models.training.views import Views
 
 
 class Workbench:
@@ -38,9 +39,8 @@ class Workbench:
     ) -> None:
         self.models, self.data, self.seed, self.leave_out = models, data, seed, leave_out
         rows = without_leaks(readable(cervix_rows(data))) if cleaned is None else cleaned
-        self.rows = rows[rows.split.isin(["train", "validation"]) & (rows.source != leave_out)]
+        self.rows = rows[rows.split.isin(["train", "validation"]) & ~rows.source.isin([leave_out, *OUTSIDE_SITES])]
         self._boxes: dict[str, Box] = {}
-        self._features: dict[str, Features] = {}
 
     @cached_property
     def others(self) -> pd.DataFrame:
@@ -63,19 +63,22 @@ class Workbench:
     def encoder(self) -> EncoderPass:
         return EncoderPass(self.folder("encoder"), [])
 
+    @cached_property
+    def views(self) -> Views:
+        return Views(self.detector, self.encoder, self.seed)
+
+    def without(self, name: str, models: Path) -> "Workbench":
+        """The same bench for a copy of its models, less one source. What is already encoded is shared."""
+        bench = copy(self)
+        bench.models, bench.leave_out = models, name
+        bench.rows = self.rows[self.rows.source != name]
+        return bench
+
     def boxes(self, rows: pd.DataFrame) -> list[Box]:
         new = rows[~rows.path.isin(self._boxes)]
         for path, photo in zip(new.path, photographs(new, "finding the cervix"), strict=True):
             self._boxes[path] = self.detector.find(photo)[0]
         return [self._boxes[path] for path in rows.path]
-
-    def encode(self, photo: Photo) -> Features:
-        return Features.from_arrays(self.encoder.features(self.encoder.crop(photo, self.detector.find(photo)[0])))
-
-    def features(self, rows: pd.DataFrame) -> list[Features]:
-        new = rows[~rows.path.isin(self._features)]
-        self._features |= zip(new.path, map(self.encode, photographs(new, "encoding")), strict=True)
-        return [self._features[path] for path in rows.path]
 
     def save_encoder(self, backbone: Backbone, settings: Mapping[str, Any]) -> None:
         """Store an encoder without its gate. `settings` holds `base_model`, `tuned_blocks` and the crop's."""
@@ -91,13 +94,16 @@ class Workbench:
         tensors = stored_head(stage, head, encoder.config)
         if stage == "encoder":
             tensors |= encoder.select(lambda name: name.startswith(ENCODER_TENSORS))
-        shared = {name: encoder.config[name] for name in (*CROP_SETTINGS, *BASE_SETTINGS)}
-        self.write(stage, {**shared, "encoder_hash": encoder.encoder_hash, **settings}, tensors)
+        shared = {name: encoder.config.get(name) for name in (*CROP_SETTINGS, *BASE_SETTINGS, "one_way_up")}
+        self.write(
+            stage,
+            {**shared, "encoder_hash": encoder.encoder_hash, "learnt_from": self._learnt_from, **settings},
+            tensors,
+        )
+
+    @cached_property
+    def _learnt_from(self) -> str:
+        return rows_hash(cervix_rows(self.data))
 
     def write(self, stage: str, settings: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
         write_model(self.models / FOLDERS[stage], {"stage": stage, "left_out": self.leave_out, **settings}, tensors)
-
-
-@torch.no_grad()
-def collect(read: Callable[[Features], torch.Tensor], features: Iterable[Features]) -> np.ndarray:
-    return torch.cat([read(each) for each in features]).numpy()

@@ -55,9 +55,10 @@ def test_types_are_refitted():
 
 
 @pytest.mark.parametrize(("head", "outputs", "name"), [(ViaHead, 1, "via_score"), (TypeHead, 3, "type_probabilities")])
+@pytest.mark.parametrize("members", [0, 4])
 @torch.no_grad()
-def test_a_layer_is_what_its_head_computes(head, outputs, name):
-    head, tokens = head(32).eval(), torch.randn(2, 17, 32)
+def test_a_layer_is_what_its_head_computes(head, outputs, name, members):
+    head, tokens = head(32, members).eval(), torch.randn(2, 17, 32)
     head.calibration.slope.fill_(0.7)
     features = Features(tokens, tokens, tokens, tokens)
     pooled, layer = head.pool.pooled(features).flatten(1).numpy(), read_layer(head, outputs)

@@ -4,12 +4,14 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from cervix_models.data import blur
-from cervix_models.data.rows import cervix_rows
-from cervix_models.data.targets import training_targets
+from cervix_models.data.model_labels import model_reading
+from cervix_models.data.rows import FOLDS, cervix_rows, folds
+from cervix_models.data.targets import via_class
 from cervix_models.imaging.sharpness import fft_score, focus_score
 from cervix_models.preprocessing import WHOLE_FRAME, crop
-from cervix_models.training.crops import Crops
+from cervix_models.training.crops import turned_crop
 from cervix_models.training.detector_samples import DetectorSamples
+from cervix_models.training.via import via_lessons
 from cervix_models.training.workbench import Workbench
 
 
@@ -39,18 +41,60 @@ def test_a_sheet_without_splits_is_split_by_patient(tmp_path):
     assert rows.groupby("patient").split.nunique().max() == 1
 
 
+def taught(lessons, column):
+    """By file, what its views are taught."""
+    return lessons.groupby("file_name")[column].first().dropna().astype(float).to_dict()
+
+
 def test_via_is_learnt_only_where_the_photograph_shows_it(tmp_path):
     stages = ["acetic", "native", "iodine", "native", "unstained", "acetic"]
     via = ["positive", "positive", "positive", "negative", None, None]
     impression = [None] * 5 + ["invasive"]
     rows = cervix_rows(data_folder(tmp_path, [texture(0, 2)] * 6, stage=stages, via=via, impression=impression))
-    assert list(training_targets(rows).via) == [1, -1, -1, 0, -1, 2]
+    assert taught(via_lessons(rows), "abnormal") == {"0.png": 1, "3.png": 0, "5.png": 1}
 
 
-def test_no_phone_photograph_has_a_via_label(data):
-    rows = cervix_rows(data)
-    phones = training_targets(rows[rows.source == "mobileodt"])
-    assert (phones.via == -1).all() and not phones.no_lesion.any()
+@pytest.fixture
+def model_labelled(tmp_path):
+    """An expert's positive, two clear, a doubtful, an abnormal, a blurred, a hidden and an unlabelled photograph."""
+    data = data_folder(tmp_path, [texture(0, 2)] * 8, via=["positive"] + [None] * 7)
+    readings = [
+        ("0.png", 0.05, 0, "adequate"),
+        ("1.png", 0.1, 0, "adequate"),
+        ("1.png", 0.3, 1, "adequate"),
+        ("2.png", 0.1, 0, "adequate"),
+        ("3.png", 0.3, 0, "adequate"),
+        ("4.png", 0.5, 1, "adequate"),
+        ("5.png", 0.1, 2, "adequate"),
+        ("6.png", 0.1, 0, "obscured"),
+    ]
+    pd.DataFrame(readings, columns=["file_name", "p_abnormal", "focus", "view"]).to_csv(data / "model_labels.csv")
+    return cervix_rows(data)
+
+
+def test_model_labels_give_way_to_an_experts_and_skip_what_cannot_be_read(model_labelled):
+    assert list(model_reading(model_labelled).fillna("")) == ["", "clear", "clear", "doubtful", "abnormal", "", "", ""]
+    assert taught(via_lessons(model_labelled), "abnormal") == {"0.png": 1, "1.png": 0, "2.png": 0, "4.png": 1}
+    assert list(via_class(model_labelled)) == [1] + [-1] * 7  # what calibrates, and validates a camera
+
+
+def test_the_share_of_model_labelled_abnormal_views_does_not_follow_their_number(model_labelled):
+    def abnormal_share(rows):
+        lessons = via_lessons(rows)
+        return lessons.weight[lessons.file_name == "4.png"].sum() / lessons.weight.sum()
+
+    more = pd.concat([model_labelled, *[model_labelled[1:3].assign(patient=f"{n}") for n in range(30)]])
+    assert abnormal_share(more.reset_index(drop=True)) == pytest.approx(abnormal_share(model_labelled))
+
+
+def test_an_outside_site_is_never_trained_on(tmp_path):
+    data = data_folder(tmp_path, [texture(0), texture(1)], split="train", source=["annocerv", "clinic"])
+    assert list(Workbench(tmp_path / "models", data).rows.source) == ["clinic"]
+
+
+def test_a_womans_photographs_share_a_fold():
+    rows = pd.DataFrame({"patient": [f"woman {index // 3}" for index in range(300)]})
+    assert set(folds(rows)) == set(range(FOLDS)) and (folds(rows).reshape(-1, 3).std(1) == 0).all()
 
 
 def marked(box):
@@ -68,23 +112,15 @@ def bright(pixels):
 def test_masks_follow_the_pixels_through_augmentation(tmp_path):
     picture, mask = marked((0.25, 0.3, 0.5, 0.6))
     mask.save(tmp_path / "mask.png")
-    crops = Crops(cervix_rows(data_folder(tmp_path, [picture], lesion_mask=["mask.png"])), [(0.1, 0.1, 0.9, 0.9)], 0.04)
-    batch = crops.batch(np.zeros(12, int), 196, np.random.default_rng(0))
-    for pixels, masks in zip(batch["pixels"].numpy(), batch["masks"].numpy(), strict=True):
+    row, rng = (
+        next(cervix_rows(data_folder(tmp_path, [picture], lesion_mask=["mask.png"])).itertuples()),
+        np.random.default_rng(0),
+    )
+    for _ in range(12):
+        pixels, masks = turned_crop(picture, (0.1, 0.1, 0.9, 0.9), row, 196, 0.04, rng)
         seen, drawn = bright(pixels)[2::4, 2::4], masks[2] > 0.5
         assert (seen & drawn).sum() / (seen | drawn).sum() > 0.85
         assert (masks[0] == -1).all()
-
-
-def test_a_twin_is_nearly_the_same_view_with_the_same_labels(tmp_path):
-    rows = cervix_rows(data_folder(tmp_path, [texture(0, 6), texture(1, 6)], cervix_type=[1, 3]))
-    batch = Crops(rows, [(0.2, 0.2, 0.8, 0.8)] * 2, 0.04).batch(
-        np.array([0, 0, 1]), 196, np.random.default_rng(0), True
-    )
-    pixels = batch["pixels"].flatten(1).numpy()
-    likeness = np.corrcoef(pixels)
-    assert batch["type"].tolist() == [0, 0, 2] * 2
-    assert likeness[0, 1] < 0.7 < np.diag(likeness, 3).min() and np.diag(likeness, 3).max() < 0.9999
 
 
 def test_boxes_follow_the_pixels_through_augmentation(tmp_path, monkeypatch):

@@ -47,7 +47,8 @@ def check_cervix_type(said, report, size):
         scores = {each["label"]: each["score"] for each in said}
         assert [scores[f"type_{n}"] for n in (1, 2, 3)] == pytest.approx(report.cervix_type.probabilities, abs=0.05)
         # The app runs in 8 bits, so a near tie can fall either way.
-        assert scores[f"type_{report.cervix_type.label}"] == pytest.approx(said[0]["score"], abs=INT8_ERROR)
+        likeliest = np.argmax(report.cervix_type.probabilities) + 1  # the label is 3 whenever the junction is hidden
+        assert scores[f"type_{likeliest}"] == pytest.approx(said[0]["score"], abs=INT8_ERROR)
     else:
         assert said[0]["label"] == "not_assessed"
 

@@ -61,7 +61,7 @@ def test_a_saved_encoder_and_head_give_the_torch_modules_numbers(tuned_blocks, t
 
 @torch.no_grad()
 def test_the_untuned_backbone_is_dinov2(screener):
-    config = screener.configs["encoder"]
+    config = screener.configs["encoder"] | {"one_way_up": False}
     pixels = torch.tensor(crop(config)[None])
     smoothed = functional.avg_pool2d(functional.pad(standardise(pixels), [1] * 4, "replicate"), 3, 1)
     theirs = Dinov2Model.from_pretrained(config["base_model"], revision=base_of(config).revision)(smoothed)

@@ -5,8 +5,9 @@ from huggingface_hub import ModelCard
 
 from cervix_models.base.stages import FOLDERS
 from cervix_models.publishing.figures import figure_table, read_metrics
-from cervix_models.publishing.model_cards import HEADLINES, PLACEHOLDER, bundled_cards, cards_folder
+from cervix_models.publishing.model_cards import HEADLINES, PLACEHOLDER, cards_folder, cards_of
 from cervix_models.screening.loading import open_folders
+from cervix_models.storage.model_folder import bundled_models
 from tests.snippets import ROOT, WITHOUT_PACKAGE, run_python, snippets
 
 
@@ -15,9 +16,9 @@ def test_the_figures_belong_to_the_committed_weights():
 
 
 def test_the_cards_belong_to_the_committed_weights():
-    assert {path: path.read_text("utf-8") for path in cards_folder().iterdir()} == bundled_cards(), (
-        "Run `cervix hub cards`."
-    )
+    assert {path: path.read_text("utf-8") for path in cards_folder().iterdir()} == cards_of(
+        bundled_models(), cards_folder()
+    ), "Run `cervix hub cards`."
 
 
 @pytest.mark.parametrize("stage", FOLDERS)
@@ -82,6 +83,6 @@ def test_every_finding_that_is_shown_beats_the_commonest_answer():
 @pytest.mark.parametrize("page", ["README.md", "docs/evaluation.md"])
 def test_the_docs_quote_the_committed_figures(page):
     metrics, text = read_metrics(open_folders()), (ROOT / page).read_text(encoding="utf-8")
-    for stage, key in (("via", "auc"), ("segmenter", "lesion_dice"), ("detector", "really_blurred_retake")):
+    for stage, key in (("via", "auc"), ("segmenter", "lesion_dice"), ("detector", "unreadable_stopped")):
         estimate = metrics[stage]["figures"][key]["groups"]["all"]
         assert "{value:.2f} ({low:.2f} to {high:.2f})".format(**estimate) in text

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from cervix_models import Screener
+from cervix_models.evaluation.regions import fill
+from cervix_models.metrics.scores import iou
 from cervix_models.photos.reading import read_photo
 from cervix_models.screening.detection import inspect
 from cervix_models.sheets import read_labels
@@ -77,3 +79,35 @@ def test_blur_is_judged_on_the_cervix_at_a_fixed_scale(screener, colposcope_view
         enlarged = [picture.resize((3200, 2400)) for picture in (image, blurred)]
         statuses = [report.status for report in screener([sharp_within, blurred, *enlarged])]
         assert statuses == ["ok", "retake", "ok", "retake"]
+
+
+@pytest.mark.parametrize("turn", list(Image.Transpose))
+def test_a_mirrored_or_turned_photograph_gets_the_same_report(screener, colposcope_views, turn):
+    image = read_photo(colposcope_views[0]).image
+    report, turned = screener([image, image.transpose(turn)], acetic=True)
+    assert turned.via.score == pytest.approx(report.via.score, abs=0.05)
+    outline = Image.fromarray(fill(report.regions.cervix, image.size)).transpose(turn)
+    assert iou(fill(turned.regions.cervix, outline.size), np.asarray(outline)) > 0.93
+    where = np.asarray(Image.fromarray(report.evidence.via_map).transpose(turn))
+    assert np.corrcoef(where.ravel(), turned.evidence.via_map.ravel())[0, 1] > 0.9
+
+
+def test_swapped_colours_are_named_and_a_green_filter_is_not(screener, data, colposcope_views):
+    swapped = screener([np.asarray(read_photo(path).image)[..., ::-1].copy() for path in colposcope_views], acetic=True)
+    assert {(report.status, report.reasons[0].code) for report in swapped} == {("retake", "wrong_colours")}
+    green = screener(list(read_labels(data / "cervix").query("stage == 'green' and split == 'validation'").path[:8]))
+    assert not any(reason.code == "wrong_colours" for report in green for reason in report.reasons)
+
+
+def test_a_bleeding_cancer_is_not_lost_as_iodine(screener, data):
+    assert screener(data / "cervix/jhpiego/jh065.jpg", acetic=True).via.reading in ("positive", "suspicious")
+
+
+@pytest.mark.parametrize("border", [(0, 48), (30, 200)])
+def test_a_border_changes_nothing(screener, colposcope_views, border):
+    image = read_photo(colposcope_views[0]).image
+    report, bordered = screener([image, ImageOps.expand(image, border, "grey")], acetic=True)
+    assert bordered.via.score == pytest.approx(report.via.score, abs=1e-3)
+    drawn = Image.fromarray(fill(bordered.regions.cervix, bordered.evidence.image.size))
+    inside = drawn.crop((*border, *np.add(border, image.size).tolist()))
+    assert iou(np.asarray(inside), fill(report.regions.cervix, image.size)) > 0.98

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from tests.support import drawing, encoded, scripted_screener
+from cervix_models.imaging.panels import photograph_within
+from tests.support import CONFIGS, drawing, encoded, scripted_screener
 
 
 def report_with(picture=None, **numbers):
@@ -62,3 +63,18 @@ def test_a_screenshot_and_jpeg_blocks_are_no_collage():
     screenshot = ImageOps.expand(tissue(0), (20, 300), (250, 200, 210))
     ImageDraw.Draw(screenshot).text((30, 60), "Messages", "black", font_size=60)
     assert report_with(screenshot).via and report_with(encoded(tissue(0), quality=15)).via
+
+
+@pytest.mark.parametrize("border", [(0, 0), (0, 60), (24, 300)])
+def test_the_photograph_is_found_within_its_borders(border):
+    picture = Image.open(io.BytesIO(encoded(ImageOps.expand(tissue(0), border, "grey"), quality=85)))
+    corners = np.multiply(photograph_within(picture), picture.size * 2)
+    assert corners == pytest.approx([*border, *np.add(border, (480, 360))], abs=0.01)
+
+
+@pytest.mark.parametrize(("distance", "reading", "limit"), [(0.9, "negative", 0.3), (1.1, "indeterminate", 0.05)])
+def test_an_unfamiliar_camera_needs_a_lower_score_for_a_negative(distance, reading, limit, monkeypatch):
+    monkeypatch.setitem(CONFIGS["via"]["thresholds"], "negative_unfamiliar", 0.05)
+    via = report_with(via_score=0.1, camera_distances=[distance, 2]).via
+    assert (via.reading, via.negative_below) == (reading, limit)
+    assert report_with(via_score=0.04, camera_distances=[distance, 2]).via.reading == "negative"

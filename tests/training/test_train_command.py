@@ -7,32 +7,43 @@ from PIL import Image
 
 from cervix_models import Screener
 from cervix_models.cli import main
+from cervix_models.publishing.figures import read_metrics
+from cervix_models.screening.loading import open_folders
 
 
 @pytest.fixture(scope="module")
 def small_data(data, tmp_path_factory):
-    """A few training and validation rows of each kind, copied outside the project."""
+    """A few rows of each kind, copied outside the project."""
     small = tmp_path_factory.mktemp("data")
-    kinds = {"cervix": ["source", "subset", "stage", "via", "split"], "not_cervix": ["kind", "split"]}
+    kinds = {"cervix": ["source", "subset", "stage", "via", "split"], "not_cervix": ["split"]}
     for name, columns in kinds.items():
         rows = pd.read_csv(data / name / "metadata.csv")
-        rows = rows[rows.split != "test"].groupby(columns, dropna=False).head(2)
+        rows = rows.groupby(columns, dropna=False).head(1 if name == "cervix" else 3)
         for file in rows.filter(regex="file_name|_mask").stack().dropna():
             (small / name / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(data / name / file, small / name / file)
         rows.to_csv(small / name / "metadata.csv", index=False)
+    shutil.copyfile(data / "model_labels.csv", small / "model_labels.csv")
     return small
 
 
-def test_training_writes_a_folder_that_screener_loads(small_data, screener, tmp_path):
-    def train(stage):
-        assert main(["train", stage, "--data", str(small_data), "--out", str(tmp_path / "models"), "--steps", "2"]) == 0
-        return Screener.from_pretrained(tmp_path / "models").hashes
+def test_one_command_makes_a_release_whose_heads_can_be_trained_further(small_data, screener, tmp_path):
+    models, options = (
+        tmp_path / "models",
+        ["--data", str(small_data), "--out", str(tmp_path / "models"), "--steps", "2"],
+    )
+    assert main(["release", *options]) == 0
+    released = Screener.from_pretrained(models).hashes
+    assert not set(released.values()) & set(screener.hashes.values())
+    figures = read_metrics(open_folders(models))["via"]["figures"]
+    assert {"auc_all", "auc_left_out", "auc_out_of_fold", "model_clear_negative"} <= figures.keys()
+    card = (tmp_path / "model_cards/via.md").read_text("utf-8")
+    assert released["via"] in card and all(figure["title"] in card for figure in figures.values())
 
-    everything = train("all")
-    assert not set(everything.values()) & set(screener.hashes.values())
-    assert not list((tmp_path / "models").glob("*/metrics.json"))
-    assert [stage for stage, digest in train("via").items() if digest != everything[stage]] == ["via"]
+    assert main(["train", "cervix_type", *options]) == 0
+    further = Screener.from_pretrained(models).hashes
+    assert [stage for stage, digest in further.items() if digest != released[stage]] == ["cervix_type"]
+    assert not (models / "cervix-type/metrics.json").exists()
 
 
 def test_a_failed_run_names_the_cause_and_leaves_no_model(small_data, tmp_path, capsys):

@@ -1,0 +1,72 @@
+"""Photographs within a picture: several in a collage, or one in a screenshot.
+
+Nothing in the body is straight to the pixel, so such an edge is a seam.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image
+
+from cervix_models.preprocessing import WHOLE_FRAME, Box
+
+LINES = 64  # sampled across each direction
+LONGEST = 512  # samples along a line
+SEAM = 0.6  # mean log ratio of the step across a line to the steps beside it
+NOISE = 6  # levels, summed over the channels
+NARROWEST = 0.15  # of the picture, for a panel to count
+
+
+def count_panels(image: Image.Image) -> int:
+    """How many photographs of tissue lie side by side, or one above another."""
+    return max(len(_panels(_lines(image, WHOLE_FRAME, axis))) for axis in (0, 1))
+
+
+def photograph_within(image: Image.Image) -> Box:
+    """The picture without any borders, captions or rest of a screenshot."""
+    frame = list(WHOLE_FRAME)
+    for axis in (1, 0):
+        within = frame[0], frame[1], frame[2], frame[3]
+        if len(panels := _panels(_lines(image, within, axis))) == 1 and panels[0] != (0, 1):
+            lines = _lines(image, within, axis, image.size[axis])
+            frame[axis], frame[axis + 2] = (_to_the_pixel(lines, edge) for edge in panels[0])
+    return frame[0], frame[1], frame[2], frame[3]
+
+
+def _to_the_pixel(lines: np.ndarray, edge: float) -> float:
+    if edge in (0, 1):
+        return edge
+    start = max(round(edge * lines.shape[1]) - 5, 0)
+    steps = np.abs(np.diff(lines[:, start : start + 10], axis=1)).sum((0, 2))
+    return (start + 1 + int(steps.argmax())) / lines.shape[1]
+
+
+def _lines(image: Image.Image, frame: Box, axis: int, longest: int = LONGEST) -> np.ndarray:
+    """Lines across the frame (axis 0) or down it."""
+    x0, y0, x1, y1 = np.multiply(frame, image.size * 2)
+    length = min(image.size[axis], longest)
+    sampled = image.resize((LINES, length) if axis else (length, LINES), Image.Resampling.NEAREST, (x0, y0, x1, y1))
+    return np.asarray(sampled, np.int16).swapaxes(0, axis)
+
+
+def _panels(lines: np.ndarray) -> list[tuple[float, float]]:
+    """Where each photograph of tissue starts and ends. Without any, the whole counts as one."""
+    length = lines.shape[1]
+    seams: list[int] = (np.flatnonzero(_seam_strength(lines) > SEAM) + 3).tolist() if length > 6 else []
+    wide = [(start, end) for start, end in pairwise([0, *seams, length]) if NARROWEST <= (end - start) / length < 1]
+    return [(start / length, end / length) for start, end in wide if _is_tissue(lines[:, start:end])] or [(0.0, 1.0)]
+
+
+def _seam_strength(lines: np.ndarray) -> np.ndarray:
+    """Steps are two samples long, since resizing smears a seam."""
+    red, green, blue = np.abs(lines[:, 2:] - lines[:, :-2]).transpose(2, 0, 1)
+    steps = np.log(red + green + blue + np.float32(NOISE)).mean(0)
+    strength = steps[2:-2] - np.maximum(steps[:-4], steps[4:])
+    return strength - np.quantile(strength, 0.95)  # the edges of JPEG blocks are straight too, but everywhere
+
+
+def _is_tissue(panel: np.ndarray) -> bool:
+    """Much of it is reddish, and not in one flat colour."""
+    red, green = panel[..., 0], panel[..., 1]
+    reddish = (red > 50) & (red > 1.1 * green)
+    return bool(reddish.mean() > 0.12 and np.ptp(np.quantile(green[reddish], [0.25, 0.75])) > 4)
