@@ -18,6 +18,8 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 END_OF_JPEG = b"\xff\xd9"
+# The number of channels and their tables; the first and last coefficient; the bits still to come.
+_SCAN_HEADER = re.compile(rb"\xff\xda\0.((?:\x01..|\x02.{4}|\x03.{6}|\x04.{8})...)", re.DOTALL)
 
 _HUGE = 30_000_000  # pixels; such pictures take turns, so that threads do not multiply the memory they need
 _huge_turn = threading.Lock()
@@ -75,7 +77,7 @@ def decode_jpeg(data: bytes, side: int, profile: bytes | None = None) -> Photo:
     size = image.size
     with room_for(size):
         if data.rfind(END_OF_JPEG, stream.tell()) < 0:  # some phones leave it out
-            if image.info.get("progressive"):  # cut between two scans, it would decode, only blurred
+            if image.info.get("progressive") and _finished_coefficients(data, stream.tell()) < 64 * len(image.mode):
                 raise refusal("damaged")
             data += END_OF_JPEG
             _require_every_pixel(data)
@@ -86,6 +88,12 @@ def decode_jpeg(data: bytes, side: int, profile: bytes | None = None) -> Photo:
             if set(np.ravel(image.getpixel((-1, -1)) or 0)) <= {127, 128}:
                 _require_every_pixel(data)
             return develop(image, side, size)
+
+
+def _finished_coefficients(jpeg: bytes, first_scan: int) -> int:
+    """Of 64 for each channel. Cut between two scans, a progressive file decodes without a warning, only blurred."""
+    scans = _SCAN_HEADER.findall(jpeg, jpeg.rfind(b"\xff\xda", 0, first_scan))
+    return sum(scan[0] * (scan[-2] - scan[-3] + 1) for scan in scans if scan[-1] & 15 == 0)
 
 
 def _require_every_pixel(jpeg: bytes) -> None:

@@ -17,5 +17,5 @@ def test_a_segmenter_of_lesions_alone_claims_nothing_about_the_rest():
     assert report.via.findings == replace(
         whole.via.findings, covers_over_75=None, cervix_covered=None, clock_hours=None
     )
-    assert "The outline covers" in summary(whole) and "The outline covers" not in summary(report)
+    assert "Extent: about" in summary(whole) and "Extent: about" not in summary(report)
     assert 'value="lesion"' in page(report) and 'value="scj"' not in page(report)
