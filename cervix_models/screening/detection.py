@@ -32,8 +32,11 @@ class Detector:
         blur = 1 / (1 + np.exp(-(slope * evidence + offset)))
         return {"box": box, "confidence": confidence, "blur_probability": float(blur)}
 
-    def find(self, photo: Photo) -> tuple[Box, float]:
-        frame = photograph_within(photo.image) if self.config.get("within_borders") else WHOLE_FRAME
+    def frame(self, photo: Photo) -> Box:
+        return photograph_within(photo.image) if self.config.get("within_borders") else WHOLE_FRAME
+
+    def find(self, photo: Photo, frame: Box | None = None) -> tuple[Box, float]:
+        frame = frame or self.frame(photo)
         anchors = self._anchors(crop(photo.image, frame, self.config["image_size"]))
         boxes, scores = anchors[:, :4].clip(0, 1), anchors[:, 4:].sum(1)
         best = scores.argmax()
@@ -87,10 +90,12 @@ def _with_surroundings(numbers: Mapping[str, Any], photo: Photo, chosen: bool) -
     return {**numbers, **measure_lighting(photo.image, (x0, y0, x1, y1)), "cervix_pixels": pixels, "panels": panels}
 
 
-def start_inspecting(detector: Stage, photo: Photo, box: Box | None) -> tuple[Box, Callable[[], Numbers]]:
+def start_inspecting(
+    detector: Stage, photo: Photo, box: Box | None, frame: Box | None = None
+) -> tuple[Box, Callable[[], Numbers]]:
     """The box, which is all that the other stages wait for, and a way to collect `inspect`'s numbers later."""
     if box is None and isinstance(detector, Detector):
-        found, confidence = detector.find(photo)
+        found, confidence = detector.find(photo, frame)
         return found, beside(
             lambda: _with_surroundings(detector(photo, found) | {"confidence": confidence}, photo, False)
         )

@@ -8,7 +8,6 @@ from typing import Any, overload
 from cervix_models.base.errors import CervixError
 from cervix_models.base.languages import SOURCE, checked_language, speaking
 from cervix_models.base.stages import FOLDERS
-from cervix_models.imaging.panels import photograph_within
 from cervix_models.photos.photo import Photo, PhotoSource
 from cervix_models.photos.reading import read_photo
 from cervix_models.photos.refusals import PhotoError
@@ -18,7 +17,7 @@ from cervix_models.report.types import Cervix, Quality, Reason
 from cervix_models.runtime.contract import Configs, Numbers, Stage
 from cervix_models.runtime.cores import map_on_cores
 from cervix_models.screening.decisions import admit, decide, locate, quality_faults, rate_quality, refusal
-from cervix_models.screening.detection import start_inspecting
+from cervix_models.screening.detection import Detector, start_inspecting
 from cervix_models.screening.shots import combine
 
 
@@ -129,15 +128,16 @@ class Screener:
         """Every stage's numbers before any decision, even for a photograph that would be refused."""
         if box is not None and not (0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
             raise CervixError("A box is (x0, y0, x1, y1) as fractions of the photograph, with x0 < x1 and y0 < y1.")
-        bordered = box is None and self.configs["detector"].get("within_borders")
-        if not bordered or (frame := photograph_within(photo.image)) == WHOLE_FRAME:
-            return self._measure(photo, box)
+        detector = self.stages["detector"]
+        frame = detector.frame(photo) if box is None and isinstance(detector, Detector) else WHOLE_FRAME
+        if frame == WHOLE_FRAME:
+            return self._measure(photo, box, frame)
         # Cut out first, so that a screenshot gets the very crop of its photograph.
         numbers = self._measure(photo.part(frame), None)
         return numbers | {"box": placed(numbers["box"], frame), "cut_out": (numbers["box"], frame)}
 
-    def _measure(self, photo: Photo, box: Box | None) -> Numbers:
-        box, inspected = start_inspecting(self.stages["detector"], photo, box)
+    def _measure(self, photo: Photo, box: Box | None, frame: Box | None = None) -> Numbers:
+        box, inspected = start_inspecting(self.stages["detector"], photo, box, frame)
         numbers: Numbers = {}
         # Heads that share an encoder are one callable under several names, so it runs once.
         for stage in {id(stage): stage for name, stage in self.stages.items() if name != "detector"}.values():
