@@ -10,7 +10,7 @@ from cervix_models.clinic.store import Store
 from cervix_models.clinic.tables import Patient
 
 SIZE = 100
-WHOLE_RECORD = (selectinload(Patient.exams), selectinload(Patient.follow_ups))
+WHOLE_RECORD = (selectinload(Patient.exams), selectinload(Patient.follow_ups), selectinload(Patient.absorbed))
 
 
 def in_batches(store: Store, query: Select[Any], number: InstrumentedAttribute[int]) -> Iterator[Sequence[Any]]:

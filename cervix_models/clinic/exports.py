@@ -102,4 +102,6 @@ def _row(exam: Exam) -> dict[str, Any]:
 
 
 def outcomes_of(exam: Exam) -> list[FollowUp]:
-    return [entry for entry in pathway.follow_ups_of(exam) if entry.kind in terms.OUTCOMES]
+    """Those of format 1 were recorded for one exam each."""
+    entries = (entry for entry in pathway.follow_ups_of(exam) if not entry.not_before or str(exam.id) in entry.answers)
+    return [entry for entry in entries if entry.kind in terms.OUTCOMES]

@@ -35,7 +35,7 @@ def correct(work: Work, entry: FollowUp, fields: forms.Fields) -> None:
     differing = changes.revise(work, entry, reason, **_checked(work, entry.patient, fields, entry), voided=False)
     # Mending a note must not make an old outcome answer a newer reading.
     if differing.keys() & {"kind", "on"}:
-        now = _readings_by(entry.patient, entry)
+        now, entry.not_before = _readings_by(entry.patient, entry), None
         entry.answers = now if "kind" in differing else {exam: entry.answers.get(exam, now[exam]) for exam in now}
     changes.saved(work, "corrected follow-up", entry)
 
@@ -58,7 +58,7 @@ def _expect_correctable(work: Work, entry: FollowUp, fields: forms.Fields) -> No
 
 def _checked(work: Work, patient: Patient, fields: forms.Fields, old: FollowUp | None = None) -> dict[str, Any]:
     kind, note = forms.choice(fields, "kind", kinds(work)), forms.note(fields)
-    first = min([clock.day_of(patient.consented_at), *(exam.day for exam in patient.exams)])
+    first = min([patient.registered_on, *(exam.day for exam in patient.exams), *([old.on] if old else [])])
     values = {
         "kind": kind,
         "on": forms.day(fields, "on", first, clock.today()),

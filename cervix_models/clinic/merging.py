@@ -5,7 +5,7 @@ from typing import Any
 from cervix_models.base.errors import CervixError
 from cervix_models.clinic import changes, clock, forms, patients, terms
 from cervix_models.clinic.store import Work
-from cervix_models.clinic.tables import Merge, Patient
+from cervix_models.clinic.tables import Exam, Merge, Patient
 from cervix_models.clinic.words import _
 
 # Where the two records differ, the answer that comes first here is kept.
@@ -27,21 +27,25 @@ def merge(work: Work, kept: Patient, fields: forms.Fields) -> None:
     forms.confirm(fields, f"merge {absorbed.id} into {kept.id}", question)
 
     details = _cautious_details(kept, absorbed)
-    kept.merges.append(
-        Merge(
-            absorbed_id=absorbed.id,
-            supervisor=work.actor,
-            reason=reason,
-            exams=[exam.id for exam in absorbed.exams],
-            follow_ups=[entry.id for entry in absorbed.follow_ups],
-            details={name: [changes.value_of(kept, name), value] for name, value in details.items()},
-        )
+    histories = {exam: exam.history for exam in (*kept.exams, *absorbed.exams)}
+    merged = Merge(
+        absorbed_id=absorbed.id,
+        supervisor=work.actor,
+        reason=reason,
+        exams=[exam.id for exam in absorbed.exams],
+        follow_ups=[entry.id for entry in absorbed.follow_ups],
+        details={name: [changes.value_of(kept, name), value] for name, value in details.items()},
     )
     kept.absorbed.append(absorbed)
-    _hand_over(absorbed, kept, kept.merges[-1])
+    _hand_over(absorbed, kept, merged)
     patients.set_details(work, kept, reason, **details)
     if exam := kept.open_exam:
         changes.revise(work, exam, reason, **{name: details[name] for name in kept.history})
+    merged.histories = {
+        str(exam.id): {name: old for name, old in before.items() if name in details and exam.history[name] != old}
+        for exam, before in histories.items()
+    }
+    kept.merges.append(merged)
     changes.saved(work, f"merged into patient {kept.id}", absorbed)
     changes.saved(work, "merged", kept)
 
@@ -51,18 +55,16 @@ def undo(work: Work, merged: Merge, fields: forms.Fields) -> None:
     if merged.undone_at:
         raise forms.StaleError
     kept, absorbed = work.find(Patient, merged.kept_id), work.find(Patient, merged.absorbed_id)
-    if kept.merged_into_id:
+    if kept.merged_into_id or any(other.id > merged.id and not other.undone_at for other in kept.merges):
         raise CervixError(_("Undo the later merge first."))
     reason = forms.reason(fields)
     merged.undone_by, merged.undone_at, merged.undo_reason = work.actor, clock.now(), reason
     kept.absorbed.remove(absorbed)
+    for exam in kept.exams:
+        if changes.revise(work, exam, reason, **_untouched(exam, merged.histories.get(str(exam.id), {}), merged)):
+            changes.saved(work, "updated details", exam)
     _hand_over(kept, absorbed, merged)
-    # A pregnancy stays: she may have confirmed it since, and every exam asks afresh.
-    restored = {
-        name: before
-        for name, (before, after) in merged.details.items()
-        if name != "pregnant" and changes.value_of(kept, name) == after
-    }
+    restored = _untouched(kept, {name: before for name, (before, _after) in merged.details.items()}, merged)
     # Either woman may be the one who withdrew.
     consents = (f"{use}_consent" for use in patients.CONSENTS)
     withdrawn = {name: False for name in consents if merged.details[name][1] and not getattr(kept, name)}
@@ -88,6 +90,16 @@ def _hand_over(source: Patient, target: Patient, merged: Merge) -> None:
         exam.patient, exam.revision = target, exam.revision + 1
     for entry in entries:
         entry.patient = target
+
+
+def _untouched(record: Patient | Exam, replaced: dict[str, Any], merged: Merge) -> dict[str, Any]:
+    """Those of the `replaced` values that nobody has changed since the merge."""
+    # A pregnancy stays: she may have confirmed it since, and every exam asks afresh.
+    return {
+        name: before
+        for name, before in replaced.items()
+        if name != "pregnant" and changes.value_of(record, name) == merged.details[name][1]
+    }
 
 
 def _cautious_details(kept: Patient, absorbed: Patient) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def has_cancer(patient: Patient) -> bool:
 
 
 def follow_ups_of(exam: Exam) -> list[FollowUp]:
-    return [entry for entry in exam.patient.valid_follow_ups if str(exam.id) in entry.answers]
+    return [entry for entry in exam.patient.valid_follow_ups if _answered(entry, exam)]
 
 
 def level(exam: Exam) -> str | None:
@@ -62,7 +62,7 @@ def level(exam: Exam) -> str | None:
 def diagnosis(exam: Exam) -> FollowUp | None:
     """The latest one made knowing this exam's gravest reading."""
     for entry in reversed(follow_ups_of(exam)):
-        if entry.kind in terms.DIAGNOSES and LEVELS.index(entry.answers[str(exam.id)]) >= LEVELS.index(level(exam)):
+        if entry.kind in terms.DIAGNOSES and LEVELS.index(_answered(entry, exam)) >= LEVELS.index(level(exam)):
             return entry
     return None
 
@@ -107,8 +107,25 @@ def last_hpv_result(patient: Patient) -> str:
     tested = [exam for exam in patient.valid_exams if exam.hpv_result != "none"]
     if not tested or _hpv_is_news(patient):
         return patient.history["hpv"]
-    reported_since = patient.history["hpv"] == "positive" != tested[-1].history["hpv"]
-    return "positive" if reported_since else tested[-1].hpv_result
+    return "positive" if _hpv_came_after(tested[-1]) else tested[-1].hpv_result
+
+
+def _answered(entry: FollowUp, exam: Exam) -> str | None:
+    """The level at which this entry answers that exam, if it follows it."""
+    if str(exam.id) in entry.answers:
+        return entry.answers[str(exam.id)]
+    # Its writer did not see the exam, which was then void, unread, or in another record.
+    was_over = exam.finished_at is not None and exam.finished_at <= entry.at
+    if entry.not_before:
+        follows = exam.started_at < entry.not_before
+    else:
+        follows = exam.day < entry.on or (exam.day == entry.on and was_over)
+    if not (follows and level(exam)):
+        return None
+    if entry.kind == "cancer_care":
+        return "suspicious"
+    # It goes by what she could have said, but only someone who sees a suspicion of cancer can rule it out.
+    return min(exam.told, "positive", key=LEVELS.index) if was_over and exam.told else "negative"
 
 
 def _unresolved(patient: Patient, settings: Settings) -> Iterator[Step]:
@@ -146,21 +163,21 @@ def _untreated_precancer(patient: Patient) -> FollowUp | None:
     if not diagnoses or (latest := diagnoses[-1]).kind != "precancer":
         return None
     # The report on excised tissue comes after the treatment.
-    abnormal = [exam for exam in patient.valid_exams if latest.answers.get(str(exam.id), "negative") != "negative"]
+    abnormal = [exam for exam in patient.valid_exams if _answered(latest, exam) not in (None, "negative")]
     since = max(abnormal[-1].day, latest.on - REPORT_TAKES) if abnormal else latest.on
     return None if any(day >= since for day in treatment_days(patient)) else latest
 
 
 def _scheduled(patient: Patient, settings: Settings) -> Step:
-    exams, registered = [exam for exam in patient.valid_exams if exam.reading], day_of(patient.consented_at)
+    exams = [exam for exam in patient.valid_exams if exam.reading]
     last = exams[-1] if exams else None
     if _hpv_is_news(patient):
-        return Step("triage", last.day if last else registered)
+        return Step("triage", last.day if last else _hpv_positive_on(patient))
     if check := _next_check(patient, exams, settings):
         return Step("check", check, last)
     if last is None:
         of_age = date(patient.birth_year + settings.for_her(patient, "first_screen_age"), 1, 1)
-        return Step("first", max(of_age, registered))
+        return Step("first", max(of_age, patient.registered_on))
     if last_hpv_result(patient) == "positive":
         return Step("hpv_test", months_after(last.day, settings.for_her(patient, "hpv_positive_months")), last)
     interval = "hpv_negative_months" if last.hpv_result == "negative" else "via_negative_months"
@@ -183,10 +200,23 @@ def treatment_days(patient: Patient) -> list[date]:
 
 
 def _hpv_is_news(patient: Patient) -> bool:
-    """Her details say HPV-positive, and did not at her last exam."""
-    exams = [exam for exam in patient.valid_exams if exam.reading]
-    known = bool(exams) and "positive" in (exams[-1].history["hpv"], exams[-1].hpv_result)
-    return patient.history["hpv"] == "positive" and not known
+    """Her details say HPV-positive, and she has not been examined since."""
+    if exams := [exam for exam in patient.valid_exams if exam.reading]:
+        return exams[-1].hpv_result != "positive" and _hpv_came_after(exams[-1])
+    return patient.history["hpv"] == "positive"
+
+
+def _hpv_came_after(exam: Exam) -> bool:
+    """Her details gained a positive test. Dates decide, since the exam may come from another record."""
+    if exam.patient.history["hpv"] != "positive":
+        return False
+    day = _hpv_positive_on(exam.patient)
+    return day > exam.day or (day == exam.day and exam.history["hpv"] != "positive")
+
+
+def _hpv_positive_on(patient: Patient) -> date:
+    days = (record.hpv_positive_on for record in patient.records if record.history["hpv"] == "positive")
+    return max(filter(None, days), default=patient.registered_on)
 
 
 def _later(exam: Exam) -> list[Exam]:
@@ -194,9 +224,12 @@ def _later(exam: Exam) -> list[Exam]:
 
 
 def _last_word(patient: Patient, *kinds: str) -> FollowUp | None:
-    """Her latest outcome, if it is one of these and she has not been examined since."""
+    """Her latest outcome, if it is one of these and she has not been examined or registered since."""
     outcomes = [entry for entry in patient.valid_follow_ups if entry.kind in terms.OUTCOMES]
+    if "died" in kinds:  # whoever failed to find her did not know
+        outcomes = [entry for entry in outcomes if entry.kind not in ("lost", "left")]
     if not outcomes or (latest := outcomes[-1]).kind not in kinds:
         return None
     seen_since = any(exam.day > latest.on or exam.started_at > latest.at for exam in patient.valid_exams)
-    return None if seen_since else latest
+    came_back = any(one.consented_at > latest.at and day_of(one.consented_at) > latest.on for one in patient.records)
+    return None if seen_since or came_back else latest

@@ -59,6 +59,7 @@ def register(work: Work, fields: forms.Fields) -> Patient:
     identity, history = _identity(fields), _history(fields)
     _ask_if_known(work, fields, identity)
     patient = Patient(**identity, history=history, **_consents(fields))
+    patient.hpv_positive_on = clock.today() if history["hpv"] == "positive" else None
     work.session.add(patient)
     changes.saved(work, "registered", patient)
     return patient
@@ -71,6 +72,10 @@ def update(work: Work, patient: Patient, fields: forms.Fields) -> None:
     reason = forms.reason(fields)
     if any(getattr(patient, name) != value for name, value in identity.items()):
         _ask_if_known(work, fields, identity, patient.id)
+    # Where her last exam knew of it, a slip is being put right.
+    known = [patient.history, *[exam.history for exam in patient.valid_exams if exam.reading][-1:]]
+    if values["hpv"] == "positive" and all(history["hpv"] != "positive" for history in known):
+        patient.hpv_positive_on = clock.today()
     set_details(work, patient, reason, **values)
 
 
@@ -134,7 +139,7 @@ def _forget_in_moved_exams(work: Work, patient: Patient) -> None:
 
 
 def _numbers_of(patient: Patient) -> list[int]:
-    return [patient.id, *(number for other in patient.absorbed for number in _numbers_of(other))]
+    return [record.id for record in patient.records]
 
 
 def _ask_if_known(work: Work, fields: forms.Fields, identity: dict[str, Any], but: int | None = None) -> None:

@@ -87,6 +87,7 @@ class Patient(Base):
     contact: Mapped[str]
     birth_year: Mapped[int]  # estimated from her age
     history: Mapped[dict[str, Any]] = mapped_column(JSON)  # hiv, hpv, pregnant, symptoms, earlier_treatment
+    hpv_positive_on: Mapped[date | None]  # when this record was told of a positive test from elsewhere
     consented_at: Mapped[datetime] = mapped_column(default=_now)
     research_consent: Mapped[bool]
     teaching_consent: Mapped[bool] = mapped_column(default=False)
@@ -110,6 +111,15 @@ class Patient(Base):
     @property
     def age(self) -> int:
         return clock.today().year - self.birth_year
+
+    @property
+    def records(self) -> list["Patient"]:
+        """This one, and all that were merged into it."""
+        return [self, *(record for other in self.absorbed for record in other.records)]
+
+    @property
+    def registered_on(self) -> date:
+        return clock.day_of(min(record.consented_at for record in self.records))
 
     @property
     def valid_exams(self) -> list["Exam"]:
@@ -293,6 +303,8 @@ class FollowUp(Base):
     author: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
     at: Mapped[datetime] = mapped_column(default=_now)
     on: Mapped[date]  # when it happened
+    # Format 1 did not ask when. It was between the start of its exam, which this is, and `on`.
+    not_before: Mapped[datetime | None]
     kind: Mapped[str]
     method: Mapped[str | None]
     note: Mapped[str]
@@ -320,6 +332,7 @@ class Merge(Base):
     exams: Mapped[list[int]] = mapped_column(JSON)
     follow_ups: Mapped[list[int]] = mapped_column(JSON)
     details: Mapped[dict[str, list[Any]]] = mapped_column(JSON)  # the kept record's, before and after
+    histories: Mapped[dict[str, dict[str, Any]]] = mapped_column(JSON)  # by exam number, the values that it replaced
     undone_by: Mapped[str | None]
     undone_at: Mapped[datetime | None]
     undo_reason: Mapped[str | None]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 
 from sqlalchemy import ColumnElement, and_, case, false, func, or_, select
-from sqlalchemy.orm import selectinload
 
 from cervix_models.clinic import clock, pathway, rules, settings, terms, verification
 from cervix_models.clinic.batches import WHOLE_RECORD
@@ -35,7 +34,7 @@ def numbers(
 
 
 def lines(work: Work, listed: Sequence[int]) -> list[Line]:
-    query = select(Patient).where(Patient.id.in_(listed)).options(*WHOLE_RECORD, selectinload(Patient.absorbed))
+    query = select(Patient).where(Patient.id.in_(listed)).options(*WHOLE_RECORD)
     programme = settings.read(work)
     found = sorted(work.session.scalars(query), key=lambda patient: listed.index(patient.id))
     return [(patient, pathway.next_step(patient, programme)) for patient in found]

@@ -52,6 +52,8 @@ class Entry:
     kind: str
     exams: set[int]  # hers when it was written
     suspected: dict[int, int]
+    day: date
+    finished: set[int]  # anyone's, by then
     voided: bool = False
 
 
@@ -68,19 +70,28 @@ class Ledger:
     def entries_of(self, woman, *kinds):
         return [one for one in self.entries.values() if one.woman == woman and one.kind in kinds and not one.voided]
 
-    def entry(self, woman, kind):
-        exams = self.exams_of(woman)
-        return Entry(woman, kind, set(exams), {number: exam.suspected for number, exam in exams.items()})
+    def entry(self, woman, kind, day):
+        exams, finished = self.exams_of(woman), {number for number, exam in self.exams.items() if exam.action}
+        return Entry(woman, kind, set(exams), {number: exam.suspected for number, exam in exams.items()}, day, finished)
+
+    def followed_by(self, number, *kinds):
+        """In the record that it is in now."""
+        exam = self.exams[number]
+        return any(
+            number in one.exams | one.finished or (exam.day < one.day and one.kind in ("treated", "cancer_care"))
+            for one in self.entries_of(exam.woman, *kinds)
+        )
 
     def suspected(self, woman):
         def answered(number):
             return max((entry.suspected.get(number, 0) for entry in self.entries_of(woman, *DIAGNOSES)), default=0)
 
-        return any(exam.suspected > answered(number) for number, exam in self.exams_of(woman).items())
+        exams = self.exams_of(woman).items()
+        return any(exam.suspected > answered(n) and not self.followed_by(n, "cancer_care") for n, exam in exams)
 
     def untreated(self, woman):
         exams = self.exams_of(woman)
-        answered = {number for entry in self.entries_of(woman, "treated", *DIAGNOSES) for number in entry.exams}
+        answered = {number for number in exams if self.followed_by(number, "treated", *DIAGNOSES)}
 
         def settled_by(number, later):
             clear = later > number and exams[later].reading == "negative"

@@ -277,13 +277,13 @@ class Life:
             entry(kind) | {"revision": follow_ups.revision(patient), "reason": "Reason"},
             self.ledger.entries,
         )
-        old = self.pick(None, self.pick(None, *patient.follow_ups))
+        old, today = self.pick(None, self.pick(None, *patient.follow_ups)), clock.today()
 
         def recorded():
-            entries[len(entries) + 1] = self.ledger.entry(patient.id, kind)
+            entries[len(entries) + 1] = self.ledger.entry(patient.id, kind, today)
 
         def corrected():
-            entries[old.id] = self.ledger.entry(patient.id, kind)
+            entries[old.id] = self.ledger.entry(patient.id, kind, today)
 
         def withdrew():
             entries[old.id].voided = True

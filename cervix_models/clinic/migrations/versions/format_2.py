@@ -28,6 +28,16 @@ def _extend_patients() -> None:
         "ALTER TABLE patients ADD COLUMN merged_into_id INTEGER "
         "CONSTRAINT fk_patients_merged_into_id REFERENCES patients (id)"
     )
+    # Known by the first exam that says so, or else by now.
+    _add("patients", sa.Column("hpv_positive_on", sa.Date()))
+    positive = "json_extract({}.history, '$.hpv') = 'positive'".format
+    op.execute(
+        f"""UPDATE patients SET hpv_positive_on = date(coalesce((
+            SELECT min(started_at) FROM exams WHERE patient_id = patients.id AND {positive("exams")} AND NOT EXISTS (
+                SELECT 1 FROM exams later
+                WHERE later.patient_id = patients.id AND later.id > exams.id AND NOT {positive("later")})
+        ), 'now'), 'localtime') WHERE {positive("patients")}"""
+    )
     _index("patients", "merged_into_id")
     _index("patients", "need", "due_on", "out_of_reach", "merged_into_id")
 
@@ -111,12 +121,12 @@ def _turn_outcomes_into_follow_ups() -> None:
         _reference("author", sa.String, "accounts.name"),
         *_required(at=sa.DateTime, on=sa.Date, kind=sa.String, note=sa.String, answers=sa.JSON),
         *_required(revision=sa.Integer, voided=sa.Boolean),
-        sa.Column("method", sa.String()),
+        *_optional(method=sa.String, not_before=sa.DateTime),
         sqlite_autoincrement=True,
     )
     op.execute(
-        """INSERT INTO follow_ups (id, patient_id, author, at, "on", kind, note, answers, revision, voided)
-        SELECT outcomes.id, patient_id, supervisor, at, date(at, 'localtime'), outcome, outcomes.note,
+        """INSERT INTO follow_ups (id, patient_id, author, at, "on", not_before, kind, note, answers, revision, voided)
+        SELECT outcomes.id, patient_id, supervisor, at, date(at, 'localtime'), started_at, outcome, outcomes.note,
             json_object(CAST(exam_id AS TEXT), settles), 0, 0
         FROM outcomes JOIN exams ON exams.id = exam_id"""
     )
@@ -138,7 +148,7 @@ def _create_empty_tables() -> None:
         _reference("kept_id", sa.Integer, "patients.id", index=True),
         _reference("supervisor", sa.String, "accounts.name"),
         *_required(absorbed_id=sa.Integer, at=sa.DateTime, reason=sa.String),
-        *_required(exams=sa.JSON, follow_ups=sa.JSON, details=sa.JSON),
+        *_required(exams=sa.JSON, follow_ups=sa.JSON, details=sa.JSON, histories=sa.JSON),
         sa.Column("undone_by", sa.String()),
         sa.Column("undone_at", sa.DateTime()),
         sa.Column("undo_reason", sa.String()),
