@@ -87,7 +87,7 @@ def _row(exam: Exam) -> dict[str, Any]:
         "verifier": " ".join(answers.verifier for answers in rules.standing_answers(exam)),
         "verifier_reading": rules.verifier_reading(exam),
         "overturned": rules.is_overturned(exam),
-        "on_recall": exam.patient.need in terms.UNRESOLVED and rules.alarm(exam) != "negative",
+        "on_recall": exam.patient.need in terms.UNRESOLVED and _is_unsettled(exam),
         "treated": pathway.is_treated(exam),
         "next_step": exam.patient.need,
         "due": exam.patient.due_on,
@@ -99,6 +99,12 @@ def _row(exam: Exam) -> dict[str, Any]:
     if outcomes := outcomes_of(exam):
         row |= {"outcome": outcomes[-1].kind, "outcome_note": outcomes[-1].note}
     return row
+
+
+def _is_unsettled(exam: Exam) -> bool:
+    if exam in pathway.undiagnosed(exam.patient):
+        return True
+    return rules.alarm(exam) != "negative" and not (pathway.is_treated(exam) or pathway.is_cleared(exam))
 
 
 def outcomes_of(exam: Exam) -> list[FollowUp]:

@@ -49,7 +49,9 @@ def _entries(store: Store) -> Iterator[list[fhir.Resource]]:
     reports = selectinload(Exam.photographs).undefer(Photograph.report_in_words)
     exams = in_batches(store, READ_EXAMS.options(reports), Exam.id)
     outcomes = select(FollowUp).where(FollowUp.kind.in_(terms.OUTCOMES), ~FollowUp.voided)
-    entries = in_batches(store, outcomes.options(selectinload(FollowUp.patient)), FollowUp.id)
+    entries = in_batches(
+        store, outcomes.options(selectinload(FollowUp.patient).selectinload(Patient.exams)), FollowUp.id
+    )
     # Asked for last, so that every woman whom those refer to is among them.
     hers = map(selectinload, (Patient.follow_ups, Patient.absorbed))
     for patients in in_batches(store, select(Patient).options(*hers), Patient.id):
@@ -135,7 +137,7 @@ def _of_outcome(outcome: FollowUp) -> Iterator[fhir.Resource]:
         "performer": [{"display": outcome.author}],
     }
     yield entry("outcome", observation, "effectiveDateTime")
-    if outcome.kind == "treated":
+    if pathway.is_treatment(outcome):
         yield entry("treatment", _procedure("Cervical treatment", outcome.method), "performedDateTime")
     elif outcome.kind in DIAGNOSES:
         condition = {

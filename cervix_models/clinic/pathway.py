@@ -82,9 +82,16 @@ def treatment(exam: Exam) -> Treatment | None:
         if one is not exam and rules.alarm(one) == "negative":
             last_day = one.day
             break
-    entries = [entry for entry in follow_ups_of(exam) if entry.kind == "treated" and entry.on <= last_day]
+    entries = [entry for entry in follow_ups_of(exam) if entry.kind == "treated" and _earliest_day(entry) <= last_day]
     given = here + [Treatment(entry.on, entry.method) for entry in entries]
     return min(given, key=lambda one: one.day, default=None)
+
+
+def is_treatment(entry: FollowUp) -> bool:
+    """One that no exam records. Release 0.1.0 listed a woman treated here until "treated" was recorded too."""
+    if entry.kind != "treated" or not entry.not_before or "suspicious" in entry.answers.values():
+        return entry.kind == "treated"
+    return not any(entry.not_before <= exam.started_at <= entry.at for exam in _treated_at(entry.patient))
 
 
 def is_treated(exam: Exam) -> bool:
@@ -195,8 +202,16 @@ def _next_check(patient: Patient, exams: list[Exam], settings: Settings) -> date
 
 
 def treatment_days(patient: Patient) -> list[date]:
-    here = [exam.day for exam in patient.valid_exams if exam.action in terms.TREATMENTS]
-    return here + [entry.on for entry in patient.valid_follow_ups if entry.kind == "treated"]
+    here = [exam.day for exam in _treated_at(patient)]
+    return here + [entry.on for entry in patient.valid_follow_ups if is_treatment(entry)]
+
+
+def _treated_at(patient: Patient) -> list[Exam]:
+    return [exam for exam in patient.valid_exams if exam.action in terms.TREATMENTS]
+
+
+def _earliest_day(entry: FollowUp) -> date:
+    return day_of(entry.not_before) if entry.not_before else entry.on
 
 
 def _hpv_is_news(patient: Patient) -> bool:
@@ -226,8 +241,10 @@ def _later(exam: Exam) -> list[Exam]:
 def _last_word(patient: Patient, *kinds: str) -> FollowUp | None:
     """Her latest outcome, if it is one of these and she has not been examined or registered since."""
     outcomes = [entry for entry in patient.valid_follow_ups if entry.kind in terms.OUTCOMES]
-    if "died" in kinds:  # whoever failed to find her did not know
-        outcomes = [entry for entry in outcomes if entry.kind not in ("lost", "left")]
+    if "died" in kinds:  # neither failing to find her nor an outcome of unknown date shows that she lives
+        outcomes = [
+            one for one in outcomes if one.kind == "died" or not (one.not_before or one.kind in ("lost", "left"))
+        ]
     if not outcomes or (latest := outcomes[-1]).kind not in kinds:
         return None
     seen_since = any(exam.day > latest.on or exam.started_at > latest.at for exam in patient.valid_exams)

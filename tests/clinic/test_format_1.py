@@ -1,9 +1,8 @@
 """A clinic and a backup of release 0.1.0. Never regenerate format_1.sql: it stands for the clinics that exist."""
 
-import csv
-import io
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -11,11 +10,14 @@ import pytest
 from sqlalchemy import Engine, event
 
 from cervix_models.clinic.backups import keys
+from cervix_models.clinic.clock import day_of, months_after
 from cervix_models.clinic.store import Store
 from cervix_models.clinic.web.server import build_app
 from cervix_models.clinic.web.site import Site
 from tests.clinic.staff import clinic_screener, picture, steps
+from tests.clinic.test_corrections import rows
 from tests.clinic.test_storage import assert_current, contents
+from tests.clinic.test_worklist import due
 
 
 def run(folder, script):
@@ -67,16 +69,16 @@ def test_it_opens_whole(first, cervix, staff_of, tmp_path, source):
         folder = tmp_path / "restored"
         assert cervix("restore", folder, zipped(first)) == 0
     assert_current(Store(folder))
-    for name, rows in old.items():
+    for name, before in old.items():
         assert [
-            {column: new[column] for column in row} for row, new in zip(rows, table(folder, name), strict=False)
-        ] == rows
+            {column: new[column] for column in row} for row, new in zip(before, table(folder, name), strict=False)
+        ] == before
     assert contents(folder / "photographs") == photographs
 
     examiner, verifier, supervisor = staff_of(folder)
-    rows = csv.DictReader(io.StringIO(supervisor.read("/export/exams.csv")))
     assert [
-        tuple(row[name] for name in ("name", "told", "verifier_reading", "outcome_note", "next_step")) for row in rows
+        tuple(row[name] for name in ("name", "told", "verifier_reading", "outcome_note", "next_step"))
+        for row in rows(supervisor)
     ] == [
         ("Patient A", "positive", "positive", "Note A", "check"),
         ("Patient B", "suspicious", "", "", "cancer"),
@@ -105,14 +107,68 @@ def test_a_cancer_that_was_marked_lost_comes_back_into_sight(first, staff_of):
     assert staff_of(first)[2].recalled("need=cancer") == [2]
 
 
-def test_a_positive_that_only_an_unvalidated_model_gave_stays_what_she_was_told(first, staff_of):
+@pytest.mark.parametrize(("step", "shown"), [("done", "She was told: Positive"), ("action", "may not have been told")])
+def test_a_positive_that_only_an_unvalidated_model_gave_stays_her_result(first, staff_of, step, shown):
     run(
         first,
-        """DELETE FROM outcomes; DELETE FROM verifications;
-        UPDATE exams SET reading = 'negative', action = 'referral' WHERE id = 1;
+        f"""DELETE FROM outcomes; DELETE FROM verifications;
+        UPDATE exams SET reading = 'negative', step = '{step}', action = iif('{step}' = 'done', 'referral', NULL)
+        WHERE id = 1;
         UPDATE photographs SET report = json_set(report, '$.device.via_validated', json('false'))""",
     )
-    assert "She was told: Positive" in staff_of(first)[2].read("/recall?need=treatment")
+    assert shown in staff_of(first)[2].read("/recall?need=treatment")
+
+
+def closed_late(second_reading):
+    """Patient A's second exam, after which her first was marked "treated"."""
+    return f"""UPDATE exams SET patient_id = 1, started_at = '2027-09-01 12:00:00.000000', cancer_suspected = 0,
+            reading = '{second_reading}', action = 'declined' WHERE id = 2;
+        UPDATE outcomes SET at = '2027-09-05 12:00:00.000000';"""
+
+
+def test_marking_a_treatment_of_the_day_as_treated_is_no_second_one(first, staff_of):
+    run(first, "UPDATE outcomes SET at = '2027-09-05 12:00:00.000000'")
+    supervisor = staff_of(first)[2]
+    assert due(Store(first)) == ("check", str(months_after(day_of(datetime(2027, 1, 2, 8, 37)), 12)))
+    assert supervisor.read("/export/exams.fhir.json").count('"Procedure"') == 1
+
+
+@pytest.mark.parametrize(("second", "recalled"), [("positive", "yes"), ("negative", "no")])
+def test_an_outcome_recorded_late_answers_its_own_exam_and_no_later_one(first, staff_of, second, recalled):
+    run(first, closed_late(second) + "UPDATE exams SET action = 'referral' WHERE id = 1")
+    found = [(row["treated"], row["on_recall"], row["outcome"]) for row in rows(staff_of(first)[2])]
+    assert found == [("yes", "no", "treated"), ("no", recalled, "")]
+
+
+def test_closing_her_other_exam_does_not_undo_her_death(first, staff_of):
+    death = "INSERT INTO outcomes VALUES (2, 2, 'supervisor1', '2027-09-03 12:00:00.000000', 'died', '', 'positive')"
+    run(first, closed_late("positive") + death)
+    assert staff_of(first)[2].recalled("need=died") == [1]
+
+
+def test_its_duplicate_records_can_be_merged(first, staff_of):
+    run(
+        first,
+        """UPDATE exams SET action = 'referral' WHERE id = 1;
+        UPDATE exams SET started_at = '2026-12-01 12:00:00.000000', cancer_suspected = 0, reading = 'positive'
+        WHERE id = 2""",
+    )
+    supervisor = staff_of(first)[2]
+    assert supervisor.recalled("need=treatment") == [2]
+    supervisor.submit("/patients/2/merge", patient_id="1", reason="Same woman")
+    assert supervisor.recalled("need=check&when=any") == [2]
+
+
+@pytest.mark.parametrize(("at_her_exam", "need"), [("positive", "check"), ("unknown", "triage")])
+def test_a_positive_hpv_test_needs_via_only_if_it_came_after_her_exam(first, staff_of, at_her_exam, need):
+    run(
+        first,
+        f"""UPDATE patients SET history = json_set(history, '$.hpv', 'positive');
+        UPDATE exams SET history = json_set(history, '$.hpv', '{at_her_exam}');
+        INSERT INTO audit_log VALUES
+            (999, '2027-03-01 12:00:00.000000', 'examiner1', 'updated details', 'patient 1')""",
+    )
+    assert staff_of(first)[2].recalled(f"need={need}&when=any") == [1]
 
 
 def test_the_audit_log_shows_which_photographs_were_late(first):

@@ -10,7 +10,10 @@ down_revision = "1"
 def upgrade() -> None:
     _extend_patients()
     _extend_exams()
+    op.execute("CREATE INDEX for_this_migration ON audit_log (subject)")
+    _date_hpv_results()
     _extend_photographs()
+    op.execute("DROP INDEX for_this_migration")
     _allow_several_verifications()
     _turn_outcomes_into_follow_ups()
     _create_empty_tables()
@@ -27,16 +30,6 @@ def _extend_patients() -> None:
     op.execute(
         "ALTER TABLE patients ADD COLUMN merged_into_id INTEGER "
         "CONSTRAINT fk_patients_merged_into_id REFERENCES patients (id)"
-    )
-    # Known by the first exam that says so, or else by now.
-    _add("patients", sa.Column("hpv_positive_on", sa.Date()))
-    positive = "json_extract({}.history, '$.hpv') = 'positive'".format
-    op.execute(
-        f"""UPDATE patients SET hpv_positive_on = date(coalesce((
-            SELECT min(started_at) FROM exams WHERE patient_id = patients.id AND {positive("exams")} AND NOT EXISTS (
-                SELECT 1 FROM exams later
-                WHERE later.patient_id = patients.id AND later.id > exams.id AND NOT {positive("later")})
-        ), 'now'), 'localtime') WHERE {positive("patients")}"""
     )
     _index("patients", "merged_into_id")
     _index("patients", "need", "due_on", "out_of_reach", "merged_into_id")
@@ -67,6 +60,21 @@ def _extend_exams() -> None:
     )
 
 
+def _date_hpv_results() -> None:
+    """A positive test was known by the first exam that says so, or else when her details were last saved."""
+    _add("patients", sa.Column("hpv_positive_on", sa.Date()))
+    positive = "json_extract({}.history, '$.hpv') = 'positive'".format
+    examined = f"""SELECT min(started_at) FROM exams WHERE patient_id = patients.id AND {positive("exams")}
+        AND NOT EXISTS (SELECT 1 FROM exams later
+            WHERE later.patient_id = patients.id AND later.id > exams.id AND NOT {positive("later")})"""
+    saved = """SELECT max(at) FROM audit_log
+        WHERE subject = 'patient ' || patients.id AND action IN ('registered', 'updated details')"""
+    op.execute(
+        f"""UPDATE patients SET hpv_positive_on = date(coalesce(({examined}), ({saved})), 'localtime')
+        WHERE {positive("patients")}"""
+    )
+
+
 def _extend_photographs() -> None:
     _add(
         "photographs",
@@ -75,13 +83,13 @@ def _extend_photographs() -> None:
         sa.Column("seconds_after_acid", sa.Float()),
         _filled("model_counts", sa.Boolean, "0"),
     )
-    # A result that a woman went home with stays her result.
+    # A result that was shown stays her result: she may have gone home with it, even if the exam was left open.
     op.execute(
         """UPDATE photographs SET model_counts = 1
-        WHERE json_extract(report, '$.device.via_validated') OR exam_id IN (SELECT id FROM exams WHERE step = 'done')"""
+        WHERE json_extract(report, '$.device.via_validated')
+            OR exam_id IN (SELECT id FROM exams WHERE reading IS NOT NULL)"""
     )
     # Only the audit log knew when a photograph was taken.
-    op.execute("CREATE INDEX for_this_migration ON audit_log (subject)")
     logged = """(SELECT max(at) FROM audit_log, exams WHERE exams.id = photographs.exam_id
         AND subject = 'exam ' || exams.id || ' of patient ' || exams.patient_id AND audit_log.action = {})""".format
     op.execute("UPDATE photographs SET taken_at = " + logged("'took photograph ' || stage || ' acid'"))
@@ -90,7 +98,6 @@ def _extend_photographs() -> None:
         f"""UPDATE photographs SET seconds_after_acid = 86400 * (julianday(taken_at) - julianday({acid_at}))
         WHERE stage = 'after'"""
     )
-    op.execute("DROP INDEX for_this_migration")
 
 
 def _allow_several_verifications() -> None:
