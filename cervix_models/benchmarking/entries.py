@@ -40,14 +40,17 @@ def _is_entry(facts: Any) -> bool:
 def read_entries(folder: Path) -> dict[str, Entry]:
     """`folder` is written into, so it may hold nothing else of these names."""
     entries = {}
-    for path in sorted(folder.glob("*.json")):
+    for path in sorted(folder.glob("[!.]*.json")):  # macOS leaves hidden ones on other systems' disks
         try:
             if not _is_entry(facts := json.loads(path.read_bytes())):
                 raise ValueError("it holds something else")
-            entries[path.stem] = Entry(pd.read_csv(path.with_suffix(".csv"), index_col="file_name"), **facts)
+            results = pd.read_csv(path.with_suffix(".csv"), index_col="file_name")
+            if not results.index.is_unique:
+                raise ValueError("its CSV file names a photograph twice")
+            entries[path.stem] = Entry(results.astype(float), **facts)
         except (ValueError, FileNotFoundError) as error:
             raise CervixError(f"{path} is not a benchmark entry ({error}). Give --out a folder of its own.") from error
-    others = [path for path in folder.glob("*.csv") if path.stem not in entries]
+    others = [path for path in folder.glob("[!.]*.csv") if path.stem not in entries]
     if (page := folder / PAGE).exists() and not page.read_bytes().startswith(b"# The open benchmark"):
         others.append(page)
     if others:
@@ -55,9 +58,14 @@ def read_entries(folder: Path) -> dict[str, Entry]:
     return entries
 
 
+def _exact(number: float) -> str:
+    """Rounding would tie the scores of a confident model, and move its AUC."""
+    return repr(float(number)).removesuffix(".0")
+
+
 def write_entry(folder: Path, name: str, entry: Entry) -> None:
     facts = {key: value for key, value in vars(entry).items() if key != "results"}
     folder.mkdir(parents=True, exist_ok=True)
     with atomic_write(folder / f"{name}.json") as described, atomic_write(folder / f"{name}.csv") as results:
-        entry.results.sort_index().to_csv(results, index_label="file_name", float_format="%.6g", lineterminator="\n")
+        entry.results.sort_index().to_csv(results, index_label="file_name", float_format=_exact, lineterminator="\n")
         described.write_text(json.dumps(facts, indent=1) + "\n", encoding="utf-8", newline="\n")

@@ -30,7 +30,8 @@ def folder_entry(test: pd.DataFrame, source: Path | None, tasks: Collection[str]
         stage = METHODS[record["method"]]
         scored, commands = {stage: open_folder(source, stage, or_method=True)}, [_paper_command(record)]
     detector = _stage(folders["detector"], folders)
-    seen = {task: _observe(task, scored[task], folders, detector, test) for task in tasks if task in scored}
+    entered = [task for task in tasks if task in scored and len(TASKS[task].rows(test))]
+    seen = {task: _observe(task, scored[task], folders, detector, test) for task in entered}
     milliseconds: dict[str, Any] = {task: round(1000 * each.pop("seconds").median(), 1) for task, each in seen.items()}
     results = pd.concat(seen.values(), axis=1) if seen else pd.DataFrame()
     return Entry(results, milliseconds, commands, models=fingerprint(scored.values()))

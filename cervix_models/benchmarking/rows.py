@@ -13,9 +13,10 @@ from cervix_models.data.sources import is_repeat
 def benchmark_rows(data: Path) -> pd.DataFrame:
     """Of every split, by file name from `data`, without the repeat shots. Other photographs are passed over."""
     sites = [site.assign(file_name=site.source + "/" + site.file_name) for site in outside_rows(data)]
-    inside = cervix_rows(data)
-    inside["file_name"] = f"{cervix_folder(data).name}/" + inside.file_name
-    rows, split = pd.concat([inside, *sites]).set_index("file_name", drop=False).rename_axis(None), open_split()
+    if cervix_folder(data) != data or not sites:  # a folder may hold the outside site alone
+        inside = cervix_rows(data)
+        sites.append(inside.assign(file_name=f"{cervix_folder(data).name}/" + inside.file_name))
+    rows, split = pd.concat(sites).set_index("file_name", drop=False).rename_axis(None), open_split()
     rows = rows[rows.index.isin(split.index) & ~is_repeat(rows)].sort_index()
     if not (rows.split == "test").any():
         raise CervixError(
@@ -30,8 +31,7 @@ def benchmark_rows(data: Path) -> pd.DataFrame:
     return rows.assign(patient=split.patient)
 
 
-def lacking_test_rows(rows: pd.DataFrame) -> int:
-    """How many of the benchmark's test photographs the folder does not hold."""
+def scored_names() -> pd.Index:
+    """The benchmark's test photographs, whether or not a folder holds them."""
     split = open_split()
-    wanted = split.index[(split.split == "test") & ~split.index.str.contains("/additional_")]
-    return int((~wanted.isin(rows.index)).sum())
+    return split.index[(split.split == "test") & ~split.index.str.contains("/additional_")]

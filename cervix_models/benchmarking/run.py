@@ -54,9 +54,8 @@ def add_entry(
 
 def write_page(data: Path, out: Path) -> str:
     """For the entries in `out`, beside the bundled ones. Returns the ranking."""
-    entries = read_entries(bundled_entries()) | read_entries(out)
-    rows = benchmark_rows(data)
-    page, ranking = render_page(rows[rows.split == "test"], entries)
+    bundled, rows = read_entries(bundled_entries()), benchmark_rows(data)
+    page, ranking = render_page(rows[rows.split == "test"], bundled | read_entries(out), bundled.get(DEFAULT))
     out.mkdir(parents=True, exist_ok=True)
     with atomic_write(out / PAGE) as partial:
         partial.write_text(page, encoding="utf-8", newline="\n")

@@ -1,6 +1,7 @@
 import argparse
 from pathlib import Path
 
+from cervix_models.base.errors import CervixError
 from cervix_models.base.extras import needs_extra
 from cervix_models.base.stages import METHODS
 from cervix_models.cli._options import Commands
@@ -23,6 +24,8 @@ def add_command(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.table_only and (options.name or options.note is not None):
+        raise CervixError("--table-only changes no entry. To change a note, give --note as you enter the model again.")
     with needs_extra("train"):
         from cervix_models.benchmarking.run import add_entry, write_page
 

@@ -9,10 +9,11 @@ from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
 
 from cervix_models.base.stages import METHODS
 from cervix_models.benchmarking import run
-from cervix_models.benchmarking.entries import DEFAULT, bundled_entries, read_entries
+from cervix_models.benchmarking.entries import DEFAULT, Entry, bundled_entries, read_entries, write_entry
 from cervix_models.benchmarking.rows import benchmark_rows
 from cervix_models.benchmarking.tasks import TASKS, abnormal
 from cervix_models.cli import main
+from cervix_models.data.open_split import open_split
 from cervix_models.screening.loading import open_folders
 from cervix_models.storage.model_folder import fingerprint
 from tests.downloads import download_all
@@ -94,10 +95,67 @@ def test_leaving_out_hard_photographs_earns_no_figure(benchmark, truth, tmp_path
     assert status == 2 and read.index[0] in said and not (tmp_path / "board").exists()
     some = pd.concat([read, truth[truth.source == "annocerv"][1:]])
     some[["file_name"]].assign(via_score=range(len(some))).to_csv(tmp_path / "sheet.csv", index=False)
-    _, inside, _, outside, _ = ranking(benchmark("--name", "picky", "--predictions", tmp_path / "sheet.csv")[1], "VIA")[
-        "picky"
-    ]
+    said = benchmark("--name", "picky", "--predictions", tmp_path / "sheet.csv")[1]
+    _, inside, _, outside, _ = ranking(said, "VIA")["picky"]
     assert inside and not outside
+    assert truth.index[truth.source == "annocerv"][0] in said and "no predicted_type" in said
+
+
+@pytest.fixture
+def enter(benchmark, tmp_path):
+    """Enters these scores, which are by file name."""
+
+    def call(scores, name="mine", **options):
+        scores.rename("via_score").to_csv(tmp_path / "sheet.csv", index_label="file_name")
+        return benchmark("--name", name, "--predictions", tmp_path / "sheet.csv", **options)
+
+    return call
+
+
+@pytest.mark.parametrize(("low", "step"), [(0.9999999, 1e-12), (1234567, 1)])
+def test_close_scores_keep_their_order(low, step, enter, truth):
+    assert ranking(enter(low + step * truth.abnormal.fillna(0))[1], "VIA")["mine"][1].startswith("1.00")
+
+
+def test_the_chance_of_being_normal_is_not_ranked(enter, truth, tmp_path):
+    status, said = enter(0.9 - 0.8 * truth.abnormal.fillna(0))
+    assert status == 2 and "chance of being abnormal" in said and not (tmp_path / "board").exists()
+
+
+def test_an_entry_keeps_its_answers_for_photographs_that_this_folder_lacks(enter, truth, tmp_path):
+    split = open_split()
+    status, said = enter(truth.abnormal.reindex(split.index).fillna(0.5))
+    assert status == 0 and ranking(said, "VIA")["mine"][1].startswith("1.00") and "lacked" in said
+    kept = read_entries(tmp_path / "board")["mine"].results.index
+    assert (
+        set(split.split[kept]) == {"test"}
+        and "cervix/jhpiego/jh002.jpg" in kept
+        and not kept.str.contains("additional").any()
+    )
+
+
+def test_a_folder_with_other_labels_compares_on_the_benchmarks_rows(enter, prepared, truth, tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "bundled_entries", lambda: tmp_path / "bundled")
+    extra = truth.index[truth.abnormal.notna() & (truth.source == "iarc_via")][0]
+    said = truth.abnormal.dropna().drop(extra).to_frame("via_score")
+    write_entry(tmp_path / "bundled", DEFAULT, Entry(said, {"via": 1}, []))
+    unread = shutil.copytree(prepared, tmp_path / "unread")
+    sheet = pd.read_csv(path := unread / "cervix/metadata.csv")
+    sheet.assign(via=sheet.via.mask(sheet.source == "jhpiego")).to_csv(path, index=False)
+    scores = truth.abnormal.fillna(0)
+    scores[extra] = 0.5 - 9 * (scores[extra] - 0.5)  # wrong, where it does not count
+    said = enter(scores, data=unread)[1]
+    assert [cells[1][:4] for cells in ranking(said, "VIA").values()] == ["1.00", "1.00"]
+    assert all("a label for 1 " in text for text in (said, (tmp_path / "board/README.md").read_text("utf-8")))
+
+
+@pytest.mark.parametrize(("source", "tasks"), [("AnnoCerv", []), ("kaggle", ["Type", "Box and blur", "Camera"])])
+def test_a_folder_of_one_collection_enters_what_it_can(source, tasks, benchmark, prepared, tmp_path):
+    downloads = [str(prepared.with_name("downloads") / name) for name in (source, "Intel_MobileODT-master")]
+    assert main(["data", "prepare", *downloads, "--out", str(tmp_path / "one")]) == 0
+    status, said = benchmark(data=tmp_path / "one")
+    assert status == 0 and all(ranking(said, task)[DEFAULT][1] for task in tasks)
+    assert tasks or ranking(said, "VIA")[DEFAULT][3]
 
 
 def test_a_frozen_encoder_learns_nothing_from_test_rows_or_the_outside_site(benchmark, prepared, tmp_path):
@@ -127,6 +185,7 @@ def test_a_frozen_encoder_learns_nothing_from_test_rows_or_the_outside_site(benc
         (["--name", "../up", "--encoder", "any"], "cannot name an entry"),
         (["--name", "mine", "--encoder", "any", "--tasks", "device"], "only these tasks"),
         (["--name", "mine", "--models", "absent"], "no folder"),
+        (["--table-only", "--name", "mine", "--note", "New."], "changes no entry"),
     ],
 )
 def test_a_wrong_request_is_explained(options, words, benchmark):
