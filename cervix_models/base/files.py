@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from cervix_models.base.errors import CervixError
 from cervix_models.base.permissions import make_private
 
 
@@ -33,6 +34,15 @@ def atomic_write(target: str | os.PathLike[str], private: bool = False) -> Itera
             _swap_folders(partial, target)
         else:
             partial.replace(target)
+
+
+def replaceable_folder(target: Path) -> Path:
+    """Where `atomic_write` can put the folder that a user named. A link is followed: it may lead to another disk."""
+    real = target.resolve()
+    if os.path.ismount(real) or real == Path.cwd():
+        what = "the working folder" if real == Path.cwd() else "the top of a disk"
+        raise CervixError(f"{real} is {what}, which cannot be replaced whole. Give a new folder inside it.")
+    return real
 
 
 def keep_edited(target: Path) -> None:

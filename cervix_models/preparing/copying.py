@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from cervix_models.imaging.duplicates import ALIKE, fingerprint
+from cervix_models.photos.photo import Photo
 from cervix_models.photos.reading import read_photo
 from cervix_models.photos.refusals import PhotoError
 from cervix_models.preparing import jhpiego
@@ -14,11 +16,13 @@ from cervix_models.preparing.downloads import Original
 from cervix_models.sheets.columns import BOXES
 
 QUALITY = 92
+REDUCED = "reduced"  # among a row's labels: its boxes were drawn on a larger picture
+_OVERHANG = 1.1  # of the frame. Hands drew boxes a little past its edge.
 
 
 def copy_in(original: Original, name: str, data: Path) -> dict[str, Any]:
     """The labels of its row. Raises `PhotoError`, having written nothing."""
-    photo = read_photo(original.path, original.side)
+    photo = _best_copy(original)
     width, height = photo.size
     if name.startswith(jhpiego.FOLDER) and height > 1.1 * width:
         raise PhotoError("whole_card", "This looks like a whole card. Crop it to its photograph.")
@@ -32,6 +36,8 @@ def copy_in(original: Original, name: str, data: Path) -> dict[str, Any]:
     except (OSError, SyntaxError) as error:
         raise PhotoError("damaged", "Its mask or drawing is damaged. Download it again.") from error
     boxes = {kind: np.divide(box, photo.size * 2) for kind, box in original.boxes.items()}
+    if any(box.max() > _OVERHANG for box in boxes.values()):
+        boxes, labels[REDUCED] = {}, True
     (data / name).parent.mkdir(parents=True, exist_ok=True)
     image.save(data / name, quality=QUALITY)
     for kind, mask in masks.items():
@@ -44,6 +50,24 @@ def copy_in(original: Original, name: str, data: Path) -> dict[str, Any]:
         low, high = np.sort(box.clip(0, 1).reshape(2, 2), 0).round(4)  # it may be drawn from any corner
         labels |= dict(zip(BOXES[kind], [*low, *high], strict=True)) if (low < high).all() else {}
     return labels
+
+
+def _best_copy(original: Original) -> Photo:
+    """The largest of the sound files that have its name. They must all show one picture."""
+    photos, refusals = {}, []
+    for path in (original.path, *original.copies):
+        try:
+            photos[path] = read_photo(path, original.side)
+        except PhotoError as error:
+            refusals.append(error)
+    if not photos:
+        raise refusals[0]
+    best = max(photos, key=lambda path: np.prod(photos[path].size))
+    for path, photo in photos.items():
+        if photo != photos[best] and (fingerprint(photo.image) * fingerprint(photos[best].image)).sum() < ALIKE:
+            other = path if best == original.path else best
+            raise PhotoError("two_pictures", f"{other} is another picture under the same name. Remove the wrong one.")
+    return photos[best]
 
 
 def _mask(path: Path, size: tuple[int, int]) -> Image.Image:

@@ -50,6 +50,7 @@ class Original:
     boxes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # in the original's pixels
     masks: dict[str, Path] = field(default_factory=dict)
     marks: Path | None = None  # AnnoCerv's drawing over it
+    copies: list[Path] = field(default_factory=list)  # further files of its name, as mirrors and repositories hold
 
 
 @dataclass
@@ -61,8 +62,8 @@ class Findings:
     lacks: list[str] = field(default_factory=list)  # a sentence for each label that could not be had
 
     def add(self, name: str, original: Original) -> None:
-        if name in self.wanted:
-            self.originals.setdefault(name, original)
+        if name in self.wanted and (first := self.originals.setdefault(name, original)) is not original:
+            first.copies.append(original.path)
 
     def of(self, prefix: str) -> dict[str, Original]:
         return {name: original for name, original in self.originals.items() if name.startswith(prefix)}

@@ -13,6 +13,7 @@ SIDE = 640
 UNKNOWN = r"^(|not done|not applicable|unknown|n/?a|none|-|99)$"  # 99 is a Swede score that lacks a part
 
 Rules = Mapping[str, str]  # from a pattern to our word. The first that a cell holds decides.
+Rows = list[dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def find(downloads: Downloads, findings: Findings) -> None:
         for path, match in downloads.matching(r"Case ?(\d+)/([A-Z]+\d*)\.jpe?g"):
             findings.add(f"cervix/{source}/{prefix}{int(match[1]):03}_{match[2].upper()}.jpg", Original(path, SIDE))
         if originals := list(findings.of(f"cervix/{source}/").values()):
-            homes = {original.path.parents[1] for original in originals}
+            homes = {path.parents[1] for original in originals for path in (original.path, *original.copies)}
             for file, pattern, key, wanted in (
                 ("Cases Meta data.xlsx", r"Cases.Meta.data[^/]*\.xlsx", "casenumber", columns),
                 ("Cases - Images.xlsx", r"Cases.{1,3}Images[^/]*\.xlsx", "file", {"stage": [_STAGE]}),
@@ -83,19 +84,44 @@ def find(downloads: Downloads, findings: Findings) -> None:
                     lack = f'The labels of IARC\'s {title} bank. Put its "{file}" beside its Case folders.'
                     findings.lacks.append(lack)
                     continue
-                findings.lacks += _label(originals, min(sheets, key=lambda path: len(path.name)), key, wanted)
+                sheets.sort(key=lambda path: len(path.name))  # both banks' sheets have these names
+                own = next((sheet for sheet in sheets if _describes(sheet, originals, key, wanted)), sheets[0])
+                findings.lacks += _label(originals, own, key, wanted)
+            # A reading without a stage would be taken for that of an acetic view.
+            if unstaged := [each.labels.pop("via") for each in originals if _lacks_stage(each.labels)]:
+                findings.lacks.append(
+                    f"The VIA readings of {len(unstaged)} IARC photographs, which may be from before the acid."
+                )
+
+
+def _lacks_stage(labels: Mapping[str, str]) -> bool:
+    return bool(labels.get("via")) and not labels.get("stage")
+
+
+def _headed(rows: Rows, columns: list[Column]) -> list[tuple[Column, str]]:
+    return [(each, heading) for each in columns for heading in rows[0] if re.fullmatch(each.heading, heading)]
+
+
+def _own_rows(rows: Rows, originals: list[Original], key: str) -> list[dict[str, str] | None]:
+    by_key = {_key(row[key]): row for row in rows}
+    return [by_key.get(_key(each.path.stem if key == "file" else each.path.parent.name)) for each in originals]
+
+
+def _describes(sheet: Path, originals: list[Original], key: str, wanted: Mapping[str, list[Column]]) -> bool:
+    rows = _rows(sheet, key)
+    return bool(_headed(rows, next(iter(wanted.values())))) and any(_own_rows(rows, originals, key))
 
 
 def _label(originals: list[Original], sheet: Path, key: str, wanted: Mapping[str, list[Column]]) -> list[str]:
     """Returns what the sheet lacks. A word that no rule knows is reported, never guessed at."""
     rows, lacks = _rows(sheet, key), []
-    by_key = {_key(row[key]): row for row in rows}
-    own = [by_key.get(_key(each.path.stem if key == "file" else each.path.parent.name)) for each in originals]
+    if not _headed(rows, wanted[chief := next(iter(wanted))]):  # both banks number their cases from 1
+        return [f"{sheet} has no heading that is known to give `{chief}`, so it may be the other bank's."]
+    own = _own_rows(rows, originals, key)
     if None in own:
         lacks.append(f"{sheet} has no row for {own.count(None)} of the photographs.")
     for name, columns in wanted.items():
-        headed = [(each, heading) for each in columns for heading in rows[0] if re.fullmatch(each.heading, heading)]
-        if not headed:
+        if not (headed := _headed(rows, columns)):
             lacks.append(f"{sheet} has no heading that is known to give `{name}`.")
         unknown = set()
         for original, row in zip(originals, own, strict=True):
@@ -116,7 +142,7 @@ def _key(text: str) -> str:
     return re.sub(r"^(case ?)?0*|\.(jpe?g|0)$", "", text.lower())
 
 
-def _rows(sheet: Path, key: str) -> list[dict[str, str]]:
+def _rows(sheet: Path, key: str) -> Rows:
     """The colposcopy bank has a row of group titles above its headings."""
     for grid in visible_tabs(sheet).values():
         lines = list(grid.values())

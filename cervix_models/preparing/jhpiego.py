@@ -10,7 +10,7 @@ from cervix_models.sheets.rows import find_columns
 
 FOLDER, SHEET, SIDE = "cervix/jhpiego/", "jhpiego_labels.csv", 640
 # A mask has the first of these names without its _0000.
-PHOTOGRAPH = r"(?:via_img_(\d+)_0000\.png|card[ _-]?(\d+)\.(?:jpe?g|png|tiff?))"
+MASKED, OWN_CROP = r"via_img_(\d+)_0000\.png", r"card[ _-]?(\d+)\.(?:jpe?g|png|tiff?)"
 
 
 def name_of(card: str) -> str:
@@ -18,37 +18,40 @@ def name_of(card: str) -> str:
 
 
 def find(downloads: Downloads, findings: Findings) -> None:
-    for path, match in downloads.matching(PHOTOGRAPH):
-        findings.add(name_of(match[1] or match[2]), Original(path, SIDE, labels={"stage": "acetic"}))
+    # Two crops of one card differ, so the first is taken: eunsoe's, on which the masks were drawn.
+    for path, match in (*downloads.matching(MASKED), *downloads.matching(OWN_CROP)):
+        if name_of(match[1]) not in findings.originals:
+            findings.add(name_of(match[1]), Original(path, SIDE, labels={"stage": "acetic"}))
     if not (cards := findings.of(FOLDER)):
         return
+    readings: dict[str, tuple[str, Path]] = {}
     for sheet, _ in downloads.matching(r"jhpiego[ _-]labels[^/]*\.(?:csv|xlsx)"):
-        for name, reading in _readings(sheet).items():
-            if name in cards:
-                cards[name].labels["via"] = reading
+        _add_readings(sheet, readings)
+    for name in cards.keys() & readings.keys():
+        cards[name].labels["via"] = readings[name][0]
     if unread := sum("via" not in card.labels for card in cards.values()):
         findings.lacks.append(
             f"The VIA readings of {unread} Jhpiego cards. Copy them from the set's index card into {SHEET}, which is "
-            "in the data folder, and put that sheet among the downloads."
+            "in the data folder, put that sheet among the downloads, and run this again with a new --out."
         )
 
 
-def _readings(sheet: Path) -> dict[str, str]:
+def _add_readings(sheet: Path, readings: dict[str, tuple[str, Path]]) -> None:
     table = read_table(sheet)
     columns = find_columns(table, ("file_name", "via"))
     if "via" not in columns:
         raise table.error(table.header_row, len(table.header), "there is no via column. Add it beside file_name.")
-    readings: dict[str, str] = {}
     for number, cells in table.rows.items():
         file, said = ((cells + [""] * len(table.header))[columns[name]] for name in ("file_name", "via"))
         if said.lower() in NOT_LABELLED:
             continue
-        if not (card := re.search(r"\d+", file)):
-            raise table.error(number, columns["file_name"], "Write the card's number.")
+        if not (card := re.search(r"(?:card|jh|via_img)\D{0,5}(\d+)[^/\\]*$|^\D*(\d+)(?:\.0)?\D*$", file.lower())):
+            raise table.error(number, columns["file_name"], "Write the card's number, as in card_65.")
         try:
             reading = PARSERS["via"](said)
         except ValueError as error:
             raise table.error(number, columns["via"], f"{said!r} is not a reading. {error}.") from None
-        if readings.setdefault(name_of(card[0]), reading) != reading:
-            raise table.error(number, columns["via"], f"card {int(card[0])} has another reading above. Keep one.")
-    return readings
+        earlier, source = readings.setdefault(name_of(card[1] or card[2]), (reading, sheet))
+        if earlier != reading:
+            where = "above" if source == sheet else f"in {source}"
+            raise table.error(number, columns["via"], f"{file} has another reading {where}. Keep one.")

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def _name(match: re.Match[str]) -> str:
 
 
 def find(downloads: Downloads, findings: Findings) -> None:
-    corrections = _corrections(downloads)
+    corrections, kinds = _corrections(downloads), defaultdict(set)
     # The organisers sorted the additional photographs again, into folders that end in _v2.
     for path, match in sorted(downloads.matching(PHOTOGRAPH), key=lambda found: not found[1][1].endswith("_v2")):
         subset, kind = _subset(match), match[2]
@@ -34,11 +35,19 @@ def find(downloads: Downloads, findings: Findings) -> None:
         elif subset == "additional" and not match[1].endswith("_v2"):
             kind = ""
         findings.add(_name(match), Original(path, *SIZES[subset], {"subset": subset, "cervix_type": kind}))
+        kinds[_name(match)].add(kind)
     photographs = findings.of(FOLDER)
     if uncorrected := {name for name, each in photographs.items() if not each.labels["cervix_type"]}:
         findings.lacks.append(
             f"The types of {len(uncorrected)} additional MobileODT photographs, since many of the first ones were "
             "wrong. Add Kaggle's fixed_labels_v2.csv, or its additional_Type_*_v2 folders."
+        )
+    if doubtful := [each for name, each in photographs.items() if len(kinds[name] - {""}) > 1]:
+        for each in doubtful:
+            each.labels["cervix_type"] = ""
+        findings.lacks.append(
+            f"The types of {len(doubtful)} MobileODT photographs that lie in two Type folders, such as "
+            f"{doubtful[0].path}. Keep only Kaggle's own folders."
         )
     for file, what, use in (
         ("cervix_os.json", "boxes, which train and score the detector", _use_box),

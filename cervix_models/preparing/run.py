@@ -9,14 +9,14 @@ import pandas as pd
 from tqdm import tqdm
 
 from cervix_models.base.errors import CervixError
-from cervix_models.base.files import atomic_write
+from cervix_models.base.files import atomic_write, replaceable_folder
 from cervix_models.data import model_labels
 from cervix_models.data.open_split import TABLES, open_split
 from cervix_models.data.sources import SOURCES
 from cervix_models.photos.folders import photographs_in
 from cervix_models.photos.refusals import PhotoError
 from cervix_models.preparing import annocerv, iarc, jhpiego, masks, mobileodt
-from cervix_models.preparing.copying import copy_in
+from cervix_models.preparing.copying import REDUCED, copy_in
 from cervix_models.preparing.downloads import Downloads, Findings, Original
 from cervix_models.runtime.cores import map_on_cores
 from cervix_models.sheets.columns import PARSERS
@@ -37,15 +37,15 @@ def prepare(folders: Sequence[Path], out: Path, not_cervix: Sequence[Path] = ())
     """Returns the account of it. The downloads are only read, and `out` appears whole or not at all."""
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise CervixError(f"{out} is not an empty folder. Give --out a new one.")
-    split, downloads = open_split(), Downloads(folders)
+    target, split, downloads = replaceable_folder(out), open_split(), Downloads(folders)
     findings, others = Findings(set(split.index)), _other_pictures(not_cervix)
     for source in (mobileodt, iarc, jhpiego, annocerv, masks):
         source.find(downloads, findings)
     if not findings.originals:
         expected = "".join(f"\n  {where}" for where in WHERE.values())
         raise CervixError(f"None of the benchmark's photographs is there.{_packed(downloads)} Looked for:{expected}")
-    out.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(out, private=True) as data:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(target, private=True) as data:
         data.mkdir()
         copied, refused = _copy_all(findings.originals | others, data)
         split["source"] = [Path(name).parent.name for name in split.index]
@@ -62,6 +62,8 @@ def prepare(folders: Sequence[Path], out: Path, not_cervix: Sequence[Path] = ())
         lacks.append(
             f"{len(refused)} files that cannot be used, such as {(findings.originals | others)[first].path}. {reason}"
         )
+    if REDUCED in rows:
+        lacks.append(f"The boxes of {rows[REDUCED].count()} photographs that are reduced copies. Use Kaggle's own.")
     if not copied.index.isin(list(others)).any():
         lacks.append("Pictures of other things, which `cervix release` needs for the gate. Give --not-cervix.")
     return _account(split, rows, [*lacks, *findings.lacks], out) + (_packed(downloads) if len(absent) else "")

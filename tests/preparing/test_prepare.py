@@ -120,7 +120,7 @@ def test_says_what_it_found_and_lacks(tmp_path, prepare):
     first.write_bytes(first.read_bytes()[:2000])
     (tmp_path / "train.7z").touch()
     status, said = prepare()
-    assert status == 0 and ["IARC", "VIA", "2", "336", "2"] in map(str.split, said.splitlines())
+    assert status == 0 and ["IARC", "VIA", "2", "336", "0"] in map(str.split, said.splitlines())
     for words in ("7045 MobileODT", "333 IARC VIA", '"Cases - Images.xlsx"', first.name, "--not-cervix", "train.7z"):
         assert words in said
     reasons = pd.read_csv(tmp_path / "data/lacking.csv").reason
@@ -178,3 +178,84 @@ def test_a_folder_of_archives_is_to_be_unpacked(tmp_path, prepare):
     (tmp_path / "IARCImageBankVIA.zip").touch()
     status, said = prepare()
     assert status == 2 and "unpack IARCImageBankVIA.zip" in said and not (tmp_path / "data").exists()
+
+
+def test_a_reading_needs_the_sheet_that_says_which_view_is_after_the_acid(tmp_path, prepare):
+    published.iarc_via(tmp_path, 1)
+    (tmp_path / "IARCImageBankVIA/Cases - Images.xlsx").unlink()
+    assert "VIA readings of 3 IARC" in prepare()[1] and read_labels(tmp_path / "data/cervix").via.isna().all()
+
+
+def test_both_banks_unpacked_into_one_folder_keep_their_own_sheets(tmp_path, prepare, whole):
+    published.iarc_via(tmp_path, 3)
+    published.iarc_colposcopy(tmp_path)
+    for sheet in list(tmp_path.glob("IARCImageBankColpo/*.xlsx")):
+        sheet.rename(sheet.with_stem(f"{sheet.stem} (1)"))
+    shutil.copytree(tmp_path / "IARCImageBankColpo", tmp_path / "IARCImageBankVIA", dirs_exist_ok=True)
+    shutil.rmtree(tmp_path / "IARCImageBankColpo")
+    prepare()
+    rows, columns = by_stem(tmp_path / "data/cervix"), ["via", "impression", "histology", "stage"]
+    pd.testing.assert_frame_equal(rows[columns], by_stem(whole / "cervix").loc[rows.index, columns])
+    (tmp_path / "IARCImageBankVIA/Cases Meta data.xlsx").unlink()
+    assert "known to give `via`" in prepare("again")[1]
+    assert by_stem(tmp_path / "again/cervix").query("source == 'iarc_via'").histology.isna().all()
+
+
+def test_of_two_copies_the_sound_larger_one_is_taken_and_a_doubt_is_never_guessed(tmp_path, prepare):
+    small, damaged, other, sorted_twice = (stem.removeprefix("main_") for stem in chosen("main_", 2)[:4])
+    picture, another = (
+        Image.fromarray(np.random.default_rng(seed).integers(0, 255, (12, 9, 3), np.uint8)).resize((600, 800))
+        for seed in (0, 1)
+    )
+    for number in (small, damaged, other, sorted_twice):
+        put(tmp_path / f"kaggle/train/Type_1/{number}.jpg", picture)
+    put(tmp_path / f"a-mirror/train/Type_1/{small}.jpg", picture.resize((150, 200)))
+    put(tmp_path / f"a-mirror/train/Type_1/{damaged}.jpg", "half a download")
+    put(tmp_path / f"a-mirror/train/Type_1/{other}.jpg", another)
+    put(tmp_path / f"a-mirror/train/Type_2/{sorted_twice}.jpg", picture)
+    said, rows = prepare()[1], by_stem(tmp_path / "data/cervix")
+    assert {name: Image.open(path).height for name, path in rows.path.items()} == {
+        f"main_{number}": 480 for number in (small, damaged, sorted_twice)
+    }
+    assert "another picture under the same name" in said and "in two Type folders" in said
+    assert list(rows.index[rows.cervix_type.isna()]) == [f"main_{sorted_twice}"]
+
+
+def test_boxes_in_the_originals_pixels_are_not_laid_on_a_reduced_copy(tmp_path, prepare):
+    published.kaggle(tmp_path, 1)
+    for path in tmp_path.glob("kaggle/train/**/*.jpg"):
+        Image.open(path).reduce(2).save(path)
+    said, rows = prepare()[1], read_labels(tmp_path / "data/cervix")
+    assert "boxes of 3 " in said and list(rows.cervix_x0.notna()) == list(rows.subset == "additional")
+
+
+def test_a_cards_masks_go_only_on_the_picture_that_they_were_drawn_on(tmp_path, prepare):
+    for card in (1, 2):
+        put(tmp_path / f"cards/card_{card}.jpg", drawing((700, 500)))
+        put(tmp_path / f"eunsoe/Dataset002_Lesion/labelsTr/via_img_00{card}.png", published.patch((320, 265), 1))
+    put(tmp_path / "eunsoe/Dataset002_Lesion/imagesTr/via_img_001_0000.png", drawing((320, 265)))
+    said, rows = prepare()[1], read_labels(tmp_path / "data/cervix")
+    assert Image.open(rows.path[0]).size == (320, 265) and list(rows.lesion_mask.notna()) == [True, False]
+    assert "masks of 1 Jhpiego" in said
+
+
+def test_a_cards_number_is_its_own_and_its_sheets_must_agree(tmp_path, prepare):
+    for card in (1, 2):
+        put(tmp_path / f"scan2/card_{card}.jpg", drawing())
+    put(tmp_path / "jhpiego_labels.csv", "file_name,via\nscan2/card_1.jpg,positive")
+    prepare()
+    assert list(read_labels(tmp_path / "data/cervix").via.fillna("")) == ["positive", ""]
+    put(tmp_path / "jhpiego_labels (1).csv", "file_name,via\n1,negative")
+    status, said = prepare("again")
+    assert status == 2 and "another reading" in said
+
+
+def test_out_may_be_a_link_but_not_the_working_folder(tmp_path, prepare, monkeypatch):
+    put(tmp_path / "card_1.jpg", drawing())
+    (disk := tmp_path / "large-disk").mkdir()
+    monkeypatch.chdir(disk)
+    status, said = prepare("large-disk")
+    assert status == 2 and "a new folder inside it" in said
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").symlink_to(disk)
+    assert prepare()[0] == 0 and (disk / "cervix/metadata.csv").is_file()
