@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from cervix_models.adapting.card_file import TITLE
 from cervix_models.adapting.trials import TypeTrial, ViaTrial
 from cervix_models.adapting.verdict import CHANGES, shortfall
 from cervix_models.metrics.bar import SENSITIVITY_BAR, SENSITIVITY_BOUND, USEFULNESS_BAR
@@ -32,7 +33,7 @@ def write_card(
     )
     others = [_plain(camera["name"]) for camera in cameras[:-1] if camera["via_validated"]]
     lines = [
-        f"# cervix-models, adapted to {_plain(cameras[-1]['name'])}",
+        f"{TITLE} {_plain(cameras[-1]['name'])}",
         f"{NOTICE} The weights are for non-commercial research.",
         verdict,
         f"Other validated cameras: {'; '.join(others) or 'none'}.",

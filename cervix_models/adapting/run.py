@@ -8,6 +8,7 @@ import pandas as pd
 
 from cervix_models.adapting import checks
 from cervix_models.adapting.camera import Registration, is_own, register
+from cervix_models.adapting.card_file import read_card
 from cervix_models.adapting.model_card import write_card
 from cervix_models.adapting.photographs import examine, labelled_rows
 from cervix_models.adapting.refit import Examples, read_layer, write_layer
@@ -185,5 +186,5 @@ def _thresholds(limits: Limits, registration: Registration, name: str, chosen: V
 
 def _earlier_card(via: ModelFolder, registration: Registration) -> str:
     """It holds the figures by which the earlier cameras were validated."""
-    card = via.path.parent / "README.md"
-    return f"\n---\n\n{card.read_text(encoding='utf-8')}" if registration.keeps_a_validation and card.is_file() else ""
+    card = read_card(via.path.parent)
+    return f"\n---\n\n{card}" if registration.keeps_a_validation and card else ""

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cervix_models.adapting.card_file import read_card
 from cervix_models.base.errors import CervixError
-from cervix_models.base.files import atomic_write
+from cervix_models.base.files import atomic_write, replaceable_folder
 from cervix_models.base.stages import FOLDERS
 from cervix_models.publishing import terms
 from cervix_models.screening.loading import open_folders
@@ -26,6 +27,7 @@ from cervix_models.storage.model_folder import (
     write_tensors,
 )
 from cervix_models.storage.training_record import RECORD
+from cervix_models.storage.validation import STAMP, stamp_of
 
 _OF_ONE_REPOSITORY = {
     "architectures",
@@ -37,6 +39,8 @@ _OF_ONE_REPOSITORY = {
     "runtime_shapes",
     SHARDED,
 }
+
+_LITTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # what file managers leave
 
 Folders = Mapping[str, ModelFolder]
 
@@ -70,10 +74,11 @@ def copy_record(folder: ModelFolder, target: Path) -> None:
 
 
 def adaptation_card(folders: Folders) -> str:
-    """The card that `cervix adapt` wrote. Any other README.md may be private."""
-    path = folders["via"].path.with_name("README.md")
-    card = path.read_text("utf-8", "replace") if path.is_file() else ""
-    return card if card.startswith("# cervix-models, adapted to") else ""
+    """The card that `cervix adapt` wrote, while it is of these models. An export keeps it with the Space's."""
+    if folders["device"].config.get(STAMP) != stamp_of(folders):
+        return ""
+    root = folders["via"].path.parent
+    return read_card(root) or read_card(root / "space/hub")
 
 
 def write_bundle(target: Path, folders: Folders, bases: Bases) -> None:
@@ -93,16 +98,21 @@ def write_bundle(target: Path, folders: Folders, bases: Bases) -> None:
 
 def bundle(target: Path, models: Source = None) -> None:
     """`target` is replaced whole, so it may hold nothing but an earlier bundle."""
-    if target.exists() and not (target.is_dir() and _is_replaceable(target)):
-        raise CervixError(f"{target} holds something other than a bundle. Give a new folder.")
+    target = replaceable_folder(target)
+    if foreign := _foreign_file(target):
+        raise CervixError(f"{target} holds something other than a bundle: {foreign}. Give a new folder.")
     folders = open_folders(models, or_method=True)
     Screener.from_pretrained(models)  # refuses stages that do not belong together
-    target.absolute().parent.mkdir(parents=True, exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(target) as partial:
         write_bundle(partial, folders, Bases())
 
 
-def _is_replaceable(target: Path) -> bool:
-    held = {path.name for path in target.rglob("*") if not path.name.startswith(".")}
-    ours = {*FOLDERS.values(), *terms.FILES, *FILES, BASE, RECORD, "README.md"}
-    return not held or (held <= ours and (target / terms.BASE_TERMS).is_file())
+def _foreign_file(target: Path) -> str | None:
+    if target.is_file():
+        return target.name
+    files = (path for path in target.rglob("*") if not path.is_dir() and not path.name.startswith(_LITTER))
+    held = {path.relative_to(target).as_posix() for path in files}
+    ours = {f"{folder}/{file}" for folder in FOLDERS.values() for file in (*FILES, BASE, RECORD)}
+    ours |= {*terms.FILES, *(["README.md"] if read_card(target) else [])}
+    return min(held - ours if terms.BASE_TERMS in held else held, default=None)

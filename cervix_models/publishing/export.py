@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from transformers import __version__ as transformers_version
 
 from cervix_models.base.errors import CervixError
@@ -63,6 +63,12 @@ def export(target: Path, models: Source = None, namespace: str = PLACEHOLDER) ->
         if (target / name).exists() and not (target / name / marker(name)).exists():
             raise CervixError(f"{target / name} exists and is not an earlier export. Choose another folder.")
     folders = open_folders(models)
+    for stage, name in FOLDERS.items():
+        if _saved_by_transformers(target / name) and not folders[stage].path.samefile(target / name):
+            raise CervixError(
+                f"{target / name} holds a model that was saved since, such as a fine-tuned one, and it would be lost. "
+                f"Choose another folder. To export that model, give --models {target}."
+            )
     Screener.from_pretrained(models)  # refuses stages that do not belong together
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=target) as scratch:
@@ -80,6 +86,15 @@ def export(target: Path, models: Source = None, namespace: str = PLACEHOLDER) ->
 def marker(name: str) -> str:
     """A file by which a folder or a repository is known as one of ours."""
     return "cervix_models/preprocessing.py" if name == SPACE else "models_base.py"
+
+
+def _saved_by_transformers(folder: Path) -> bool:
+    """An export's weights have a checksum. A damaged file may be replaced."""
+    try:
+        with safe_open(folder / WEIGHTS, "numpy") as weights:
+            return "sha256" not in (weights.metadata() or {})
+    except (FileNotFoundError, SafetensorError):
+        return False
 
 
 def _listing(folder: Path) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from huggingface_hub import ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cervix_models.adapting.camera import is_own
 from cervix_models.base.files import atomic_write
 from cervix_models.base.stages import FOLDERS
 from cervix_models.models import MODELS
@@ -15,8 +16,10 @@ from cervix_models.models.remote_code import libraries
 from cervix_models.publishing import terms
 from cervix_models.publishing.figures import PLOTS, escaped, eval_results, figure_table, read_metrics
 from cervix_models.report.types import NOTICE
+from cervix_models.screening.decisions import negative_on
 from cervix_models.screening.loading import open_folders
 from cervix_models.storage.model_folder import ModelFolder, bundled_models, fingerprint
+from cervix_models.storage.validation import STAMP, stamp_of
 
 PLACEHOLDER = "NAMESPACE"
 PROJECT_TERMS = ("../LICENSE-WEIGHTS", "../LICENSE", "https://www.apache.org/licenses/LICENSE-2.0")  # from model_cards/
@@ -63,6 +66,22 @@ def plots_of(folder: ModelFolder, metrics: Mapping[str, Any]) -> list[str]:
     return [name for name in PLOTS if folder.stage in metrics and (folder.path / name).is_file()]
 
 
+def _cameras(folders: Mapping[str, ModelFolder]) -> list[dict[str, Any]]:
+    """As `Screener` takes them: a validation ends with the models that earned it."""
+    device = folders["device"].config
+    stands = device.get(STAMP) == stamp_of(folders)
+    limits = folders["via"].config["thresholds"]
+    return [
+        {
+            "name": each["name"],
+            "via_validated": stands and each["via_validated"],
+            "own": is_own(each),
+            "negative": limits.get(negative_on(each["name"])),
+        }
+        for each in device["cameras"]
+    ]
+
+
 def render_card(
     stage: str,
     folders: Mapping[str, ModelFolder],
@@ -92,6 +111,7 @@ def render_card(
         libraries=libraries(model),
         notice=NOTICE,
         config=folders[stage].config,
+        cameras=_cameras(folders),
         configs={each: folder.config for each, folder in folders.items()},
         fingerprint={FOLDERS[each]: value for each, value in fingerprint(folders.values()).items()},
         split=measured.get("split"),

@@ -128,7 +128,8 @@ def _ask_to_expose(api: HfApi, repositories: list[Repository]) -> None:
 
 def _send(api: HfApi, repository: Repository, held: set[str], public: bool) -> str:
     sdk = "gradio" if repository.kind == "space" else None
-    url = api.create_repo(repository.id, repo_type=repository.kind, private=True, exist_ok=True, space_sdk=sdk)
+    # A new one has no history to hide. If it began private, a second run after a failure would have to ask.
+    url = api.create_repo(repository.id, repo_type=repository.kind, private=not public, exist_ok=True, space_sdk=sdk)
     stale = sorted(held.intersection(SOMETIMES_WRITTEN).difference(repository.files))
     operations: list[Any] = [CommitOperationAdd(file, repository.folder / file) for file in repository.files]
     operations += map(CommitOperationDelete, stale)

@@ -120,7 +120,9 @@ def test_a_second_camera_keeps_the_first(adapt, tmp_path):
     assert after == before | {"negative on B": after["negative on B"]}
     assert "adapted to A" in (second / "README.md").read_text(encoding="utf-8")
 
+    (first / "README.md").write_text("Private notes")  # a card is published
     assert "is not validated" in adapt("C", "bundled+A", camera=1, gap=0, pictures=new)
+    assert "Private" not in (tmp_path / "bundled+A+C/README.md").read_text(encoding="utf-8")
     assert validated(tmp_path / "bundled+A+C") == {"A"}
     with pytest.raises(CervixError, match="could pass for 'A'"):
         adapt("D", "bundled+A", gap=0, pictures=new)

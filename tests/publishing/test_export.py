@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from huggingface_hub import ModelCard, RepoCard, SpaceCard
 from packaging.requirements import Requirement
+from safetensors.numpy import save_file
 
 from cervix_models import CervixError
 from cervix_models.base.stages import FOLDERS
@@ -14,10 +15,12 @@ from cervix_models.cli import main
 from cervix_models.photos.reading import read_photo
 from cervix_models.preprocessing import crop_for
 from cervix_models.publishing import export
+from cervix_models.publishing.bundle import adaptation_card
 from cervix_models.publishing.figures import read_metrics
 from cervix_models.runtime.sessions import Graph
 from cervix_models.screening.loading import open_folders
 from cervix_models.storage.model_folder import BASE, bundled_models, fingerprint, write_model
+from cervix_models.storage.validation import stamp_validation
 from tests.snippets import INT8_ERROR, ROOT, run_python
 
 
@@ -108,6 +111,7 @@ def test_other_weights_go_without_stale_figures_or_stray_files(workplace):
     config = json.loads((models / "via/config.json").read_bytes())
     config["thresholds"]["negative"] = 0.123
     (models / "via/config.json").write_text(json.dumps(config))
+    stamp_validation(open_folders(models))
     (models / "README.md").write_text("# cervix-models, adapted to Our own camera\n")
     strays = ["photo.jpg", "clinic.db", ".env", "token", "notes.py", "patient.svg"]
     for name in strays:
@@ -125,6 +129,27 @@ def test_other_weights_go_without_stale_figures_or_stray_files(workplace):
     card = ModelCard.load(target / "via/README.md")
     assert not card.data.eval_results and "n=" not in card.text
     assert all(words in card.text for words in ("0.123", "not the released weights", "Our own camera"))
+    again = open_folders(target)
+    assert "Our own camera" in adaptation_card(again)  # for publishing or bundling from this export
+    again["via"].config["thresholds"]["positive"] = 0.9
+    assert not adaptation_card(again)
+
+
+def test_a_fine_tuned_model_is_not_overwritten(tmp_path, capsys):
+    (tmp_path / "via").mkdir()
+    (tmp_path / "via" / export.marker("via")).touch()
+    save_file({"head.weight": np.ones(3)}, tmp_path / "via/model.safetensors", {"format": "pt"})
+    assert main(["hub", "export", str(tmp_path)]) == 2
+    assert "fine-tuned" in capsys.readouterr().err and not (tmp_path / "encoder").exists()
+
+
+@pytest.mark.parametrize("name", [".env", "README.md", "via/README.md", "via/.notes", "encoder/via/config.json"])
+def test_a_bundle_deletes_no_file_of_the_users(name, tmp_path, capsys):
+    for file in ("LICENSE-BASE", name):
+        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / file).write_text("mine")
+    assert main(["hub", "bundle", str(tmp_path)]) == 2
+    assert name in capsys.readouterr().err and (tmp_path / name).read_text() == "mine"
 
 
 def test_the_space_installs_what_the_package_does(exported):

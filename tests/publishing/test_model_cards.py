@@ -5,9 +5,10 @@ from huggingface_hub import ModelCard
 
 from cervix_models.base.stages import FOLDERS
 from cervix_models.publishing.figures import figure_table, read_metrics
-from cervix_models.publishing.model_cards import HEADLINES, PLACEHOLDER, cards_folder, cards_of
+from cervix_models.publishing.model_cards import HEADLINES, PLACEHOLDER, cards_folder, cards_of, render_card
 from cervix_models.screening.loading import open_folders
 from cervix_models.storage.model_folder import bundled_models
+from cervix_models.storage.validation import STAMP, stamp_of
 from tests.snippets import ROOT, WITHOUT_PACKAGE, run_python, snippets
 
 
@@ -39,6 +40,20 @@ def test_the_via_card_gives_predictive_values_and_histology(exported):
     assert "the `reading`, before the safety rules" in card
     for words in ("predictive value at 5% prevalence", "predictive value at 10% prevalence", "by biopsy result"):
         assert words in card
+
+
+def test_the_cards_say_which_cameras_can_get_a_negative_result_with_these_weights():
+    folders = open_folders()
+    folders["device"].config["cameras"].append({"name": "Ours <b>", "via_validated": True})
+    folders["via"].config["thresholds"]["negative on Ours <b>"] = 0.321
+
+    def said(stage):
+        return next(line for line in render_card(stage, folders, {}).splitlines() if "Ours &lt;b>" in line)
+
+    assert said("device").endswith("| no |") and "never becomes a negative" in said("via")
+    folders["device"].config[STAMP] = stamp_of(folders)
+    assert said("device").endswith("| yes |")
+    assert "0.321" in said("via") and "never" not in said("via") and "model labels" not in said("via")
 
 
 def test_every_snippet_runs_without_the_package_and_says_the_same(workplace, pipelines):

@@ -202,6 +202,12 @@ def test_new_repositories_become_public_unasked(hub, files):
     assert_complete(hub, files, private=False)
 
 
+def test_an_interrupted_public_upload_goes_on_unasked(hub, files):
+    hub.fail("via/commit", *[429] * 4)
+    assert (publish("--public"), publish("--public")) == (2, 0)
+    assert_complete(hub, files, private=False)
+
+
 @by_lfs
 def test_new_weights_take_old_figures_away(hub, files):
     assert publish() == 0
