@@ -29,7 +29,7 @@ def sheet_entry(test: pd.DataFrame, sheet: Path, data: Path, tasks: Collection[s
     for task, said in results.items():
         _check_answers(sheet, task, said, test)
     if "via" in results:
-        _check_direction(sheet, results["via"], test)
+        _check_scores(sheet, results["via"], test)
     for task in answers.keys() - results.keys():
         print(f"{sheet.name} has no {COLUMNS[task]} to score, so it does not enter the {task} task.", file=sys.stderr)
     columns = {TASKS[task].inside.column: said for task, said in results.items()}
@@ -50,7 +50,7 @@ def _check_answers(sheet: Path, task: str, said: pd.Series, test: pd.DataFrame) 
         print(f'{lack} of "{figure.title}", such as {silent[0]}, so it gets no figure there.', file=sys.stderr)
 
 
-def _check_direction(sheet: Path, scores: pd.Series, test: pd.DataFrame) -> None:
+def _check_scores(sheet: Path, scores: pd.Series, test: pd.DataFrame) -> None:
     figure = TASKS["via"].figures()["inside"]
     rows = figure.choose(test)
     if len(rows) and (found := figure.estimate(rows, scores[rows.index])) and found["high"] < 0.5:
@@ -58,3 +58,5 @@ def _check_direction(sheet: Path, scores: pd.Series, test: pd.DataFrame) -> None
             f"The scores of {sheet.name} fall with abnormality: their AUC is {found['value']:.2f}. "
             "If they are the chance of being normal, give the chance of being abnormal."
         )
+    if scores.nunique() <= 2:
+        print(f"{sheet.name} has readings as its via_score. Scores would give a fairer AUC.", file=sys.stderr)

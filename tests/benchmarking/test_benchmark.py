@@ -120,6 +120,8 @@ def test_close_scores_keep_their_order(low, step, enter, truth):
 def test_the_chance_of_being_normal_is_not_ranked(enter, truth, tmp_path):
     status, said = enter(0.9 - 0.8 * truth.abnormal.fillna(0))
     assert status == 2 and "chance of being abnormal" in said and not (tmp_path / "board").exists()
+    status, said = enter(truth.abnormal.fillna(0))
+    assert status == 0 and "has readings as its via_score" in said
 
 
 def test_an_entry_keeps_its_answers_for_photographs_that_this_folder_lacks(enter, truth, tmp_path):
