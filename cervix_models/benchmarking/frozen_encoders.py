@@ -67,8 +67,13 @@ def _features(rows: pd.DataFrame, name: str) -> tuple[pd.DataFrame, float]:
         for photo in photographs(rows, "encoding"):
             box, started = detector.find(photo)[0], time.process_time()
             pixels = crop(photo.image, box, SIZE, MARGIN).copy()
-            inputs = processor(pixels, do_resize=False, do_center_crop=False, return_tensors="pt")
-            tokens = encoder(pixel_values=inputs["pixel_values"]).last_hidden_state[0].float()
+            try:
+                inputs = processor(pixels, do_resize=False, do_center_crop=False, return_tensors="pt")
+                tokens = encoder(pixel_values=inputs["pixel_values"]).last_hidden_state[0].float()
+            except (ValueError, TypeError, RuntimeError) as error:
+                raise CervixError(
+                    f"{name} cannot encode a picture of {SIZE} px ({error}). Enter its scores with --predictions."
+                ) from error
             tokens = tokens.flatten(1).T if tokens.ndim == 3 else tokens  # a convolutional network's map
             features.append(torch.cat([tokens[0], tokens[1:].mean(0)]).numpy())
             seconds.append(time.process_time() - started)

@@ -1,5 +1,7 @@
 """Labels that a model made, in a data folder's model_labels.csv. They are kept apart from experts' as `model_*`."""
 
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -20,11 +22,16 @@ def with_model_labels(rows: pd.DataFrame, data: Path) -> pd.DataFrame:
     if missing := {"file_name", "view"} - set(sheet):
         raise CervixError(f"{data / SHEET} lacks the column {' and '.join(sorted(missing))}.")
     readings = sheet.reindex(columns=_NUMBERS).assign(**{view: sheet.view == view for view in _VIEWS}).astype(float)
-    root = data.resolve()
-    means = readings.groupby([str(root / name) for name in sheet.file_name] or sheet.file_name).mean()
-    labels = means.reindex(rows.path).set_axis(rows.index).add_prefix("model_")
+    means = readings.groupby(_through_links(data / name for name in sheet.file_name) or sheet.file_name).mean()
+    labels = means.reindex(_through_links(map(Path, rows.path))).set_axis(rows.index).add_prefix("model_")
     labels.loc[is_repeat(rows), "model_focus"] = float("nan")  # too small to judge
     return rows.join(labels)
+
+
+def _through_links(files: Iterable[Path]) -> list[str]:
+    """A large folder of photographs is often a link to another disk."""
+    real = cache(Path.resolve)
+    return [str(real(file.parent) / file.name) for file in files]
 
 
 def model_reading(rows: pd.DataFrame) -> pd.Series:

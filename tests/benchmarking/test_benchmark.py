@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
-from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
+from transformers import BitImageProcessor, Dinov2Config, Dinov2Model, ViTConfig, ViTModel
 
 from cervix_models.base.stages import METHODS
 from cervix_models.benchmarking import run
@@ -178,6 +178,21 @@ def test_a_frozen_encoder_learns_nothing_from_test_rows_or_the_outside_site(benc
     assert plain.via_score.nunique() > 1 and set(plain.said_type.dropna()) <= {1, 2, 3}
 
 
+def test_an_encoder_of_another_size_is_explained(benchmark, tmp_path):
+    config = ViTConfig(image_size=384, hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16)
+    for part in (ViTModel(config), BitImageProcessor()):
+        part.save_pretrained(tmp_path / "encoder")
+    status, said = benchmark("--name", "wide", "--encoder", tmp_path / "encoder", "--tasks", "via")
+    assert status == 2 and "cannot encode a picture of 224 px" in said
+
+
+def test_linked_folders_keep_their_model_labels(prepared, tmp_path):
+    for name in ("cervix", "annocerv", "model_labels.csv"):
+        (tmp_path / name).symlink_to(prepared / name)
+    linked = benchmark_rows(tmp_path).model_p_abnormal
+    assert linked.notna().any() and linked.equals(benchmark_rows(prepared).model_p_abnormal)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -200,6 +215,7 @@ def test_another_split_or_a_folder_of_other_things_is_refused(benchmark, prepare
     sheet = moved / "cervix/metadata.csv"
     sheet.write_text(sheet.read_text().replace(",test,", ",train,", 1))
     assert "not in the benchmark's split" in benchmark("--table-only", data=moved)[1]
+    assert "cervix data prepare" in benchmark("--table-only", data=prepared.with_name("downloads"))[1]
     assert benchmark("--table-only")[0] == benchmark("--table-only")[0] == 0
     for name in ("README.md", "results.json", "default.csv"):
         (file := tmp_path / "board" / name).write_text(json.dumps("mine"))
