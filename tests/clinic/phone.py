@@ -5,12 +5,19 @@ from playwright.sync_api import expect
 from tests.clinic.staff import PASSWORD, picture
 
 PATIENCE = 60_000
+QUICKLY = 100  # or every step waits out the pause that guards against a double tap
 SCREEN = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
 
 
 class Phone:
     def __init__(self, page, screenshots=None):
         self.page, self.screenshots = page, screenshots
+        self._devtools = page.context.new_cdp_session(page)
+        self._devtools.send("Animation.enable")
+        self._animates(QUICKLY)
+
+    def _animates(self, rate):
+        self._devtools.send("Animation.setPlaybackRate", {"playbackRate": rate})
 
     def sees(self, text):
         expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible(timeout=PATIENCE)
@@ -25,6 +32,20 @@ class Phone:
 
     def taps(self, name):
         self.page.get_by_role("button", name=name).or_(self.page.get_by_role("link", name=name)).first.tap()
+
+    def double_taps(self, name, landing_on):
+        """The second tap falls on a button that the first has brought up, and must not reach it."""
+        first, second = (self.page.get_by_role("button", name=text).first for text in (name, landing_on))
+        first.tap(trial=True)
+        self._animates(0)
+        first.tap()
+        second.scroll_into_view_if_needed()
+        second.evaluate("button => void (button.onclick = () => button.remove())")
+        box = second.bounding_box()
+        self.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        assert second.is_visible()
+        second.evaluate("button => button.onclick = null")
+        self._animates(QUICKLY)
 
     def answers(self, question, answer):
         self.page.get_by_role("group", name=question).get_by_label(answer, exact=True).check()

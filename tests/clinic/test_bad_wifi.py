@@ -458,6 +458,30 @@ def test_what_the_server_refuses_stays_until_she_deals_with_it(phone, clinic, wi
     assert (saved(store)[0].step, saved(store)[0].shots) == ("inspect", 1)
 
 
+def test_a_refused_action_is_put_back_only_where_its_form_still_is(phone, clinic, wifi, examiner):
+    def finishes_while(change):
+        phone.answers("Action taken", "Referred")
+        phone.page.get_by_label("Note").fill("half a note")
+        wifi.set("cut")
+        phone.taps("Finish the exam")
+        waiting(phone, 1)
+        change()
+        phone.page.reload()
+        phone.sees("No connection")
+        wifi.set("up")
+        phone.page.reload()
+        phone.sees("Result: Positive")
+        phone.taps("Put it back in its form")
+
+    opens(phone, clinic, exam := examiner.examine(reading="positive", until="action"))
+    finishes_while(lambda: examiner.amend(exam, reading="positive"))
+    phone.sees("is back")
+    waiting(phone, 0)
+    finishes_while(lambda: examiner.submit(exam, do="action", action="declined"))
+    phone.sees("Note → half a note")
+    waiting(phone, 1)
+
+
 def test_what_waits_follows_the_laptop_to_a_new_address(phone, clinic, wifi, examiner, store):
     opens(phone, clinic, examiner.examine(until="before"))
     wifi.close()

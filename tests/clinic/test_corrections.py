@@ -119,6 +119,16 @@ def test_she_has_one_open_exam_which_a_colleague_can_take_over(examiner, supervi
     assert "out of date" in examiner.refused(f"{exam}/take-over", reason="Reason")
 
 
+def test_an_older_tab_joins_her_open_exam_and_starts_no_second_one(examiner):
+    page = examiner.read(her := examiner.register())
+    tab = {"exams": re.search(r'name="exams" value="(\d+)"', page)[1]}
+    exam = examiner.submit(f"{her}/exams", **tab)
+    assert examiner.submit(f"{her}/exams", **tab) == exam
+    examiner.examine(exam=exam)
+    assert "out of date" in examiner.refused(f"{her}/exams", **tab)
+    assert "Routine screening</h2>" in examiner.read(f"{her}/exams")
+
+
 def test_an_older_details_tab_resets_nothing_and_keeps_its_own_edit(examiner):
     exam = examiner.examine(reading="positive", until="action")
     details_tab, exam_tab = examiner.open("/patients/1/details"), examiner.open(exam)

@@ -9,7 +9,7 @@ from cervix_models.base.errors import CervixError
 from cervix_models.clinic import corrections, exams, forms, patients, photographs, terms
 from cervix_models.clinic.store import NotFoundError, Work
 from cervix_models.clinic.tables import Exam
-from cervix_models.clinic.web.records import details_page, next_step
+from cervix_models.clinic.web.records import details_page, next_step, show_patient
 from cervix_models.clinic.web.routing import Pages, Visit, go_to
 from cervix_models.clinic.words import _
 from cervix_models.preprocessing import WHOLE_FRAME
@@ -39,11 +39,17 @@ def register(visit: Visit) -> Response:
         return details_page(visit, work, None, visit.fields)
 
 
-@pages.route("/patients/{number:int}/exams", "POST")
+@pages.route("/patients/{number:int}/exams", "GET", "POST")
 def start_exam(visit: Visit, number: int) -> Response:
-    with visit.work() as work:
-        exam = exams.start(work, patients.find(work, number))
-    return go_to(f"/exams/{exam.id}")
+    def start(work: Work) -> str:
+        patient = patients.find(work, number)
+        # An older tab still offers the exam that she has had since. One that is open, it may join.
+        count = str(len(patient.exams))
+        if visit.fields.get("exams", count) != count and not patient.open_exam:
+            raise forms.StaleError
+        return f"/exams/{exams.start(work, patient).id}"
+
+    return visit.attempt(start) or show_patient(visit, number)
 
 
 @pages.route("/exams/{number:int}", "GET")

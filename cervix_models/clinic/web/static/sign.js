@@ -1,6 +1,6 @@
 // The "not sent yet" sign, and the box for what the server refused.
 import { draftFrom } from "./drafts.js";
-import { user } from "./link.js";
+import { ask, user } from "./link.js";
 import * as outbox from "./outbox.js";
 import { all, isOnlyInMemory } from "./storage.js";
 
@@ -40,6 +40,13 @@ async function drawRefusals() {
   boxes.replaceChildren(...made);
 }
 
+// An exam that was finished or taken over meanwhile has none, and her answers would have nowhere to go.
+async function hasForm(path) {
+  const response = await ask(path);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return !response.redirected && Boolean(page.querySelector("main [data-waits], main [name=revision]"));
+}
+
 async function boxFor(chain) {
   const [first, second] = chain, contents = await Promise.all(chain.map(outbox.open));
   const box = document.getElementById("refused").content.firstElementChild.cloneNode(true), part = partOf(box);
@@ -56,6 +63,9 @@ async function boxFor(chain) {
     button.hidden = !when;
     button.onclick = async () => {
       if (question && !confirm(question)) return;
+      const possible = name !== "reopen" || (await hasForm(first.path).catch(outbox.report));
+      if (possible === false) [button.hidden, box.querySelector("details").open] = [true, true];
+      if (!possible) return;
       await outbox.amend(act);
       if (name === "reopen") location.assign(first.path);
     };
