@@ -61,8 +61,9 @@ def level(exam: Exam) -> str | None:
 
 def diagnosis(exam: Exam) -> FollowUp | None:
     """The latest one made knowing this exam's gravest reading."""
-    for entry in reversed(follow_ups_of(exam)):
-        if entry.kind in terms.DIAGNOSES and LEVELS.index(_answered(entry, exam)) >= LEVELS.index(level(exam)):
+    for entry in reversed(exam.patient.valid_follow_ups):
+        answered = _answered(entry, exam) if entry.kind in terms.DIAGNOSES else None
+        if answered and LEVELS.index(answered) >= LEVELS.index(level(exam)):
             return entry
     return None
 

@@ -1,3 +1,4 @@
+import gc
 import io
 import shutil
 from contextlib import ExitStack
@@ -9,11 +10,26 @@ from starlette.testclient import TestClient
 
 from cervix_models.cli import main
 from cervix_models.clinic import accounts, clock, rules
-from cervix_models.clinic.store import Store
+from cervix_models.clinic.store import Store, _configure
 from cervix_models.clinic.web.server import build_app
 from cervix_models.clinic.web.site import Site
 from tests.clinic.staff import User, clinic_screener, open_clinic
 from tests.clinic.stories import recorded_women
+
+
+@pytest.fixture(scope="module", autouse=True)
+def without_waste():
+    """In this process only: the servers that tests start, and kill, run as they really do."""
+
+    def configure(connection, record):
+        _configure(connection, record)
+        connection.execute("PRAGMA synchronous = OFF")
+
+    gc.freeze()  # as the server does, or every full collection walks torch and all the rest
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cervix_models.clinic.store._configure", configure)
+        yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,5 @@
 """A person at a phone's screen, in Chromium."""
 
-from playwright.sync_api import expect
-
 from tests.clinic.staff import PASSWORD, picture
 
 PATIENCE = 60_000
@@ -10,8 +8,8 @@ SCREEN = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
 
 
 class Phone:
-    def __init__(self, page, screenshots=None):
-        self.page, self.screenshots = page, screenshots
+    def __init__(self, page, checks_pictures=False):
+        self.page, self.checks_pictures = page, checks_pictures
         self._devtools = page.context.new_cdp_session(page)
         self._devtools.send("Animation.enable")
         self._animates(QUICKLY)
@@ -20,15 +18,11 @@ class Phone:
         self._devtools.send("Animation.setPlaybackRate", {"playbackRate": rate})
 
     def sees(self, text):
-        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible(timeout=PATIENCE)
+        self.page.get_by_text(text).locator("visible=true").first.wait_for(timeout=PATIENCE)
         self.page.wait_for_load_state()
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        if self.screenshots:
-            self.looks()
-
-    def looks(self):
-        self.page.evaluate("Promise.all([...document.images].map(image => image.decode()))")
-        self.page.screenshot(path=self.screenshots / f"{len(list(self.screenshots.iterdir())):02}.png", full_page=True)
+        if self.checks_pictures:
+            self.page.evaluate("Promise.all([...document.images].map(image => image.decode()))")
 
     def taps(self, name):
         self.page.get_by_role("button", name=name).or_(self.page.get_by_role("link", name=name)).first.tap()

@@ -23,7 +23,7 @@ from tests.clinic.staff import clinic_screener
 PRELOADED = [
     "pytest",
     __name__,
-    "cervix_models.clinic.web.server",
+    "tests.clinic.warming",
     "uvicorn.protocols.http.auto",
     "anyio._backends._asyncio",
 ]

@@ -44,9 +44,11 @@ EVERYTHING_STORED = """async () => {
   return JSON.stringify(found, (_, value) => value instanceof ArrayBuffer ? new TextDecoder().decode(value) : value);
 }"""
 # A busy machine must not pass for a dead link: a page's long time limits outlast the test's own.
+# Its pause of two seconds before trying again is cut short.
 NEVER_GIVING_UP = f"""{{
   const later = setTimeout;
-  window.setTimeout = (act, delay, ...rest) => later(act, delay >= 3000 ? 2 * {PATIENCE} : delay, ...rest);
+  window.setTimeout = (act, delay, ...rest) => later(act,
+    delay >= 3000 ? 2 * {PATIENCE} : delay === 2000 ? 300 : delay, ...rest);
 }}"""
 CLOCK_THAT_CAN_BE_SET = "{ const { now } = Date; Date.now = () => now() + Number(sessionStorage.wrongBy ?? -864e5); }"
 # Chromium notices a lowered quota only half a minute later, and then ends a write in this way.

@@ -18,22 +18,24 @@ def is_fault(message):
     return message.type == "error" and "status of 400" not in message.text
 
 
-@pytest.fixture
-def phone(store, tmp_path):
+@pytest.fixture(scope="module")
+def browser():
     if not CHROMIUM:
         pytest.skip("needs Chromium")
-    with served(store.folder, acid_seconds=4) as (address, _), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_page(**SCREEN)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+        yield browser
+
+
+@pytest.fixture
+def phone(browser, store):
+    with served(store.folder, acid_seconds=4) as (address, _), browser.new_page(**SCREEN) as page:
         page.set_default_timeout(PATIENCE)
         problems, requests = [], []
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda message: is_fault(message) and problems.append(message.text))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
-        (tmp_path / "screenshots").mkdir()
-        yield Phone(page, tmp_path / "screenshots")
-        browser.close()
+        yield Phone(page, checks_pictures=True)
     assert problems == []
     assert [url for url in requests if not url.startswith((address, f"blob:{address}", "data:"))] == []
 

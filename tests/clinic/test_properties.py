@@ -341,8 +341,6 @@ class Life:
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CERVIX_CLINIC_SEEDS", 2))))
 def test_nobody_unresolved_is_off_the_worklist_and_no_ablation_is_offered_against_the_record(store, wait, seed):
-    with store.engine.connect() as connection:
-        connection.connection.cursor().execute("PRAGMA synchronous = OFF")
     life = Life(store, wait, seed)
     for _ in range(MOVES):
         life.move()
