@@ -8,6 +8,7 @@ DEPTH = 12
 MOST_TUNED = 4  # as in format 1, whose gate reads the tokens after block 8
 PATCH = 14
 BASE_GRID = 37  # patches across the 518 px pictures that the bases were trained on
+BASE_COLOURS = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # the mean and spread that those were scaled by
 
 
 @dataclass(frozen=True)

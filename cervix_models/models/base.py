@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
@@ -134,13 +133,14 @@ class CervixModel(PreTrainedModel):
         pairs = zip(images, numbers, strict=True)
         crops = np.stack([crop_for(image, each["box"], configs["encoder"]) for image, each in pairs])
         features = self.backbone(torch.from_numpy(crops).to(self.device))
-        for image, each, gated in zip(images, numbers, by_photograph(self.gate(features)), strict=True):
-            each |= with_second_look(gated, configs["encoder"], partial(self._whole_frame, image, configs["encoder"]))
+        for photo, each, gated in zip(photos, numbers, by_photograph(self.gate(features)), strict=True):
+            each |= with_second_look(gated, configs["encoder"], partial(self._natural_frame, photo, detector))
         return Encoded(features, numbers, [[cause.code for cause in admit(each, configs)[1]] for each in numbers])
 
-    def _whole_frame(self, image: Image.Image, settings: Mapping[str, Any]) -> Numbers:
+    def _natural_frame(self, photo: Photo, detector: Detector) -> Numbers:
+        image, settings = photo.part(detector.frame(photo)).image, self.config.settings("encoder")
         pixels = torch.tensor(crop_for(image, WHOLE_FRAME, settings)[None], device=self.device)
-        return by_photograph(self.gate(self.backbone(pixels)))[0]
+        return by_photograph(self.gate(self.backbone(pixels, natural=torch.tensor(True, device=self.device))))[0]
 
     def _detector(self, settings: Mapping[str, Any]) -> Detector:
         used = {name: settings[name] for name in DECIDING_SETTINGS if name in settings}

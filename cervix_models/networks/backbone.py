@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cervix_models.base.encoders import BASE_GRID, DEPTH, MOST_TUNED, PATCH, Base, base_of
+from cervix_models.base.encoders import BASE_COLOURS, BASE_GRID, DEPTH, MOST_TUNED, PATCH, Base, base_of
 from cervix_models.imaging.orientation import usual_turns
 
 STEM = 2  # blocks that one core gets through while another judges the focus
@@ -30,11 +30,18 @@ class Features(NamedTuple):
         return cls(**{name: torch.tensor(value) for name, value in arrays.items()})
 
 
-def standardise(pixels: Tensor) -> Tensor:
-    """Channels first, with each crop's own colour cast and contrast taken out: both belong to the camera."""
+def standardise(pixels: Tensor, natural: Tensor | None = None) -> Tensor:
+    """Channels first, with each crop's own colour cast and contrast taken out: both belong to the camera.
+
+    Where `natural` is true they stay in, as when the base was trained, and it knows lips and teeth better.
+    """
     values = pixels.permute(0, 3, 1, 2).float() / 255
-    centred = values - values.mean((2, 3), keepdim=True)
-    return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02)
+    mean = values.mean((2, 3), keepdim=True)
+    spread = (values - mean).square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02
+    if natural is not None:
+        usual_mean, usual_spread = torch.tensor(BASE_COLOURS, device=pixels.device)[..., None, None]
+        mean, spread = torch.where(natural, usual_mean, mean), torch.where(natural, usual_spread, spread)
+    return (values - mean) / spread
 
 
 def turned(grid: Tensor, pixels: Tensor, back: bool = False) -> Tensor:
@@ -90,8 +97,8 @@ class Backbone(nn.Module):
         return functional.conv2d(functional.pad(values, [1] * 4, "replicate"), kernel, self.patches.bias, PATCH)
 
     @torch.no_grad()
-    def stem(self, pixels: Tensor) -> Tensor:
-        grid = self.embed(standardise(turned(pixels.float(), pixels) if self.one_way_up else pixels))
+    def stem(self, pixels: Tensor, natural: Tensor | None = None) -> Tensor:
+        grid = self.embed(standardise(turned(pixels.float(), pixels) if self.one_way_up else pixels, natural))
         grid = grid + functional.interpolate(self.positions, grid.shape[2:], mode="bicubic")
         tokens = torch.cat([self.class_token.expand(len(grid), -1, -1), grid.flatten(2).transpose(1, 2)], 1)
         return self.frozen[:STEM](tokens)
@@ -110,5 +117,5 @@ class Backbone(nn.Module):
         early, middle, late = (tokens.flatten(0, 1)[order] for tokens in depths)
         return early, middle, late
 
-    def forward(self, pixels: Tensor) -> Features:
-        return Features(pixels, *self.trunk(self.stem(pixels), pixels))
+    def forward(self, pixels: Tensor, natural: Tensor | None = None) -> Features:
+        return Features(pixels, *self.trunk(self.stem(pixels, natural), pixels))

@@ -32,6 +32,7 @@ class Gate(nn.Module):
         )
         self.hiding = Committee(width, 1, members, hidden=32)  # for hidden views alone, painted ones too
         self.probes = nn.Linear(5 * width + COLOURS, members * (len(CHANCES) + len(STAINS)))
+        self.frame = nn.Linear(6 * width, members)  # for the second look
 
     @staticmethod
     def context(pixels: Tensor) -> Tensor:
@@ -47,6 +48,12 @@ class Gate(nn.Module):
         centres = [(nearness[None] @ tokens[:, 1:])[:, 0] for tokens in depths]
         return torch.cat([*centres, depths[1][:, 0], depths[2][:, 0]], 1)
 
+    @staticmethod
+    def overview(features: Features) -> Tensor:
+        """Each depth's class token and mean patch. In a whole frame, the edges say as much as the middle."""
+        depths = [unit_scale(tokens) for tokens in features[1:]]
+        return torch.cat([part for tokens in depths for part in (tokens[:, 0], tokens[:, 1:].mean(1))], 1)
+
     def forward(self, features: Features) -> Outputs:
         context = self.context(features.pixels)
         probed = self.probes(torch.cat([self.summary(features), context], 1)).unflatten(1, (self.pool.members, -1))
@@ -54,6 +61,7 @@ class Gate(nn.Module):
         logits = self.calibration(chances + self.pool(features, context).sum(1))
         by_name = dict(zip(CHANCES, logits.unbind(1), strict=True))
         by_name["hidden"] = (by_name["hidden"] + 2 * self.hiding(features).sum((1, 2))) / 3
+        by_name["frame"] = self.frame(self.overview(features)) @ self.pool.say
         named = {f"{name}_probability": each.sigmoid() for name, each in by_name.items()}
         return named | {"stain_probabilities": stains.softmax(1)}
 

@@ -68,12 +68,15 @@ def _blank_backbone(config: Config, block: Any) -> Backbone:
 def encoder_graphs(config: Config) -> dict[str, np.ndarray]:
     """The whole backbone in float32, and its stem and trunk in 8 bits."""
     exact, rounded = _blank_backbone(config, Block), _blank_backbone(config, int8.Int8Block)
-    pixels = {"pixels": _blank_features(config["base_model"], config["image_size"]).pixels}
-    offered, tokens = pixels | {"stem": rounded.stem(**pixels)}, Features._fields[1:]
+    crop = {
+        "pixels": _blank_features(config["base_model"], config["image_size"]).pixels,
+        "natural": torch.tensor([False]),
+    }
+    offered, tokens = crop | {"stem": rounded.stem(**crop)}, Features._fields[1:]
     for_trunk = {name: offered[name] for name in inspect.signature(rounded.trunk).parameters}
     return {
-        f"{RUNTIME}backbone": _stored(_Named("backbone", exact, lambda crop: exact(crop)[1:]), pixels, tokens),
-        f"{RUNTIME}stem": _stored(_Named("backbone", rounded, rounded.stem), pixels, ["stem"], int8.OPSET),
+        f"{RUNTIME}backbone": _stored(_Named("backbone", exact, lambda *given: exact(*given)[1:]), crop, tokens),
+        f"{RUNTIME}stem": _stored(_Named("backbone", rounded, rounded.stem), crop, ["stem"], int8.OPSET),
         f"{RUNTIME}trunk": _stored(_Named("backbone", rounded, rounded.trunk), for_trunk, tokens, int8.OPSET),
     }
 
@@ -96,8 +99,10 @@ def method_graph(config: Config) -> dict[str, np.ndarray]:
 
 
 def with_weights(model: bytes, weights: Tensors) -> bytes:
-    """A stored graph as an ONNX file that stands alone."""
+    """A stored graph as an ONNX file that stands alone, and needs no input but a crop or its features."""
     whole = onnx.load_from_string(model)
     for left_out in whole.graph.initializer:
         left_out.CopyFrom(onnx.numpy_helper.from_array(weights[left_out.name], left_out.name))
+    if any(each.name == "natural" for each in whole.graph.input):
+        whole.graph.initializer.append(onnx.numpy_helper.from_array(np.array([False]), "natural"))  # its default
     return whole.SerializeToString()

@@ -51,21 +51,22 @@ class EncoderPass:
     def __call__(self, photo: Photo, box: Box) -> Numbers:
         numbers = self.read(self.crop(photo, box))
         for config, gate in self.gates:
-            numbers = with_second_look(numbers, config, partial(self._whole_frame, photo, gate))
+            numbers = with_second_look(numbers, config, partial(self._natural_frame, photo, gate))
         return numbers
 
-    def _whole_frame(self, photo: Photo, gate: Graph) -> Numbers:
-        return {name: value[0] for name, value in gate(**self.features(self.crop(photo, WHOLE_FRAME))).items()}
+    def _natural_frame(self, photo: Photo, gate: Graph) -> Numbers:
+        features = self.features(self.crop(photo, WHOLE_FRAME), natural=True)
+        return {name: value[0] for name, value in gate(**features).items()}
 
     def crop(self, photo: Photo, box: Box) -> np.ndarray:
         return crop_for(photo.image, box, self.config)
 
-    def features(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+    def features(self, pixels: np.ndarray, natural: bool = False) -> dict[str, np.ndarray]:
         """The fields of `Features`, as a batch of one."""
-        features = {"pixels": pixels[None]}
+        features = {"pixels": pixels[None], "natural": np.array([natural])}
         for graph in self.backbone:
             features |= graph(**features)
-        return {name: value for name, value in features.items() if name != "stem"}
+        return {name: value for name, value in features.items() if name not in ("stem", "natural")}
 
     def read(self, pixels: np.ndarray) -> Numbers:
         features = self.features(pixels)

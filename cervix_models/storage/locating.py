@@ -8,7 +8,7 @@ from typing import Any
 
 from cervix_models.base.errors import CervixError
 from cervix_models.base.stages import FOLDERS
-from cervix_models.storage.model_folder import BASE, FILES, bundled_models
+from cervix_models.storage.model_folder import BASE, FILES, WEIGHTS, bundled_models
 from cervix_models.storage.training_record import RECORD
 
 HUB = "hf://"
@@ -23,7 +23,11 @@ def find_folder(source: Source, stage: str, hub: Mapping[str, Any] | None = None
         return bundled_models() / FOLDERS[stage]
     if namespace := _hub_name(source, _NAMESPACE):
         return _fetch(f"{namespace}/{FOLDERS[stage]}", hub or {}, with_base=stage == "encoder")  # the heads share it
-    return _existing(source, f"holds {', '.join(FOLDERS.values())}, or {HUB}NAMESPACE") / FOLDERS[stage]
+    wanted = f"holds {', '.join(FOLDERS.values())}"
+    models = _existing(source, f"{wanted}, or {HUB}NAMESPACE")
+    if (models / WEIGHTS).exists() and not (models / FOLDERS[stage]).exists():
+        raise CervixError(f"{source} holds one model. Give a folder that {wanted}, with this one in its stage's place.")
+    return models / FOLDERS[stage]
 
 
 def find_stage(source: str | os.PathLike[str], hub: Mapping[str, Any]) -> Path:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 from torch import Tensor
@@ -19,10 +18,10 @@ from cervix_models.data.targets import via_class, woman_via
 from cervix_models.metrics.calibration import fit_platt
 from cervix_models.networks.gates import CHANCES, Gate
 from cervix_models.networks.losses import chance_loss
-from cervix_models.runtime.second_look import both_looks
 from cervix_models.training.committees import fit_committee, out_of_fold, shares
 from cervix_models.training.gate_probes import fit_probes
 from cervix_models.training.loop import Run
+from cervix_models.training.second_look import DOUBTED, cervix_chances, fit_second_look
 from cervix_models.training.views import copies
 from cervix_models.training.workbench import Workbench
 
@@ -32,7 +31,6 @@ VIEWS_OF_A_KIND = 350  # a kind with few pictures gets more copies of each, and 
 PASSED = {"cervix": 0.985, "unreadable": 0.958, "hidden": 0.965, "no_acid": 0.97}
 SPOILT_PASSED = 0.98
 STRICTEST = 0.85  # leaves room for cameras that training never saw
-SECOND_LOOK = 0.9997  # about one cervix in twenty is doubted this much, and takes twice as long
 
 
 def train_gate(bench: Workbench, gate: Gate, run: Run) -> dict[str, Any]:
@@ -42,6 +40,7 @@ def train_gate(bench: Workbench, gate: Gate, run: Run) -> dict[str, Any]:
         lessons = gate_lessons(rows, others.reset_index(drop=True).assign(cervix=0, swapped=0), bench.seed)
         fit_committee(gate.pool, bench.views, lessons, list(CHANCES), _loss, run, Gate.context)
         fit_probes(gate, bench.views, lessons)
+        fit_second_look(gate, bench.views, rows, others)
     if (rows.hidden == 1).any():
         shorter = replace(run.of("hiding"), steps=run.steps // 2 + 1)
         fit_committee(gate.hiding, bench.views, hiding_lessons(rows, lessons), ["hidden"], chance_loss, shorter)
@@ -134,10 +133,7 @@ def _bars(bench: Workbench, gate: Gate, rows: pd.DataFrame) -> dict[str, float]:
     """A sign with no example in the data gets no bar, and is never acted on."""
     numbers = out_of_fold(gate, bench.views, copies(rows, plain=1))
     said = pd.DataFrame({name: numbers[f"{name}_probability"] for name in CHANCES}, rows.index).clip(1e-7, 1 - 1e-7)
-    doubted = rows[said.cervix < SECOND_LOOK]
-    if len(doubted):
-        whole = out_of_fold(gate, bench.views, copies(doubted, whole=1))["cervix_probability"]
-        said.loc[doubted.index, "cervix"] = both_looks(said.cervix[doubted.index], whole)
+    said["cervix"] = cervix_chances(gate, bench.views, copies(rows, plain=1))
     sure = rows.model_focus.le(READABLE) | rows.model_focus.eq(UNREADABLE)
     if rows.unreadable[sure].nunique() == 2:
         slope, offset = fit_platt(logit(said.unreadable[sure].to_numpy()), rows.unreadable[sure].to_numpy())
@@ -153,14 +149,12 @@ def _bars(bench: Workbench, gate: Gate, rows: pd.DataFrame) -> dict[str, float]:
 
     sharp = rows.index.isin(screening_views(rows).index) & ~(rows.model_focus > READABLE)
     cervix = min(by_source("cervix", sharp if sharp.any() else rows.cervix == 1, 1 - PASSED["cervix"]).min(), STRICTEST)
-    blurred = out_of_fold(
-        gate, bench.views, copies(rows.sample(min(len(rows), COPIED // 3), random_state=0), blurred=1)
-    )
-    spoilt = min(np.quantile(blurred["cervix_probability"], 1 - SPOILT_PASSED), cervix)
+    blurred = copies(rows.sample(min(len(rows), COPIED // 3), random_state=0), blurred=1)
+    spoilt = min(cervix_chances(gate, bench.views, blurred).quantile(1 - SPOILT_PASSED), cervix)
     bars: Mapping[str, Any] = {
         name: by_source(name, (rows[name] == 0) & rows.source.isin(most_often(name)), share).max()
         for name, share in PASSED.items()
         if name != "cervix" and (rows[name] == 0).any() and (rows[name] == 1).any()
     }
-    fixed = {"second_look": SECOND_LOOK, "swapped": 0.5}
+    fixed = {"second_look": DOUBTED, "swapped": 0.5}
     return {name: float(bar) for name, bar in {"cervix": cervix, "spoilt_cervix": spoilt, **fixed, **bars}.items()}

@@ -37,16 +37,26 @@ def fit_probes(gate: Gate, views: Views, lessons: pd.DataFrame) -> None:
         if known[target].nunique() < max(len(outputs), 2):
             continue
         inputs = np.concatenate([_inputs(view) for view in views(known)])
-        scaler = StandardScaler().fit(inputs)
-        scale = scaler.scale_ / np.r_[np.ones(inputs.shape[1] - COLOURS), np.full(COLOURS, emphasis)]
-        standard, truth = ((inputs - scaler.mean_) / scale).astype(np.float32), known[target].to_numpy(float)
-        for member in range(FOLDS):
-            taught = folds(known) != member
-            if len(set(truth[taught])) >= max(len(outputs), 2):
-                probe.fit(standard[taught], truth[taught], (known.weight / known.weight.mean())[taught])
-                slopes = np.atleast_2d(probe.coef_) / scale
-                weight[member, outputs] = torch.tensor(say * slopes).float()
-                bias[member, outputs] = torch.tensor(say * (probe.intercept_ - slopes @ scaler.mean_)).float()
+        louder = np.r_[np.ones(inputs.shape[1] - COLOURS), np.full(COLOURS, emphasis)]
+        slopes, offsets = member_probes(probe, inputs, known, target, len(outputs), louder)
+        weight[:, outputs], bias[:, outputs] = say * slopes, say * offsets
+
+
+def member_probes(
+    probe: Any, inputs: np.ndarray, lessons: pd.DataFrame, target: str, outputs: int = 1, emphasis: Any = 1
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Slopes and offsets on the raw `inputs`, by member and output. They are 0 for a member that lacks a class."""
+    scaler = StandardScaler().fit(inputs)
+    scale = scaler.scale_ / emphasis
+    standard, truth = ((inputs - scaler.mean_) / scale).astype(np.float32), lessons[target].to_numpy(float)
+    slopes, offsets = np.zeros((FOLDS, outputs, len(scale))), np.zeros((FOLDS, outputs))
+    for member in range(FOLDS):
+        taught = folds(lessons) != member
+        if len(set(truth[taught])) >= max(outputs, 2):
+            probe.fit(standard[taught], truth[taught], (lessons.weight / lessons.weight.mean())[taught])
+            slopes[member] = probe.coef_ / scale
+            offsets[member] = probe.intercept_ - slopes[member] @ scaler.mean_
+    return torch.tensor(slopes).float(), torch.tensor(offsets).float()
 
 
 def _inputs(view: View) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Each photograph as the encoder sees it, plain or changed. The encoder is frozen, so a view is encoded only once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
@@ -52,15 +52,22 @@ class Views:
     def __init__(self, detector: Detector, encoder: EncoderPass, seed: int) -> None:
         self.detector, self.encoder, self.seed = detector, encoder, seed
         self._boxes: dict[str, Box] = {}
-        self._views: dict[tuple[str, str, int], View] = {}
+        self._views: dict[tuple[str, str, int, bool], View] = {}
         self._places: list[tuple[np.ndarray, ...]] = []
 
     def __call__(self, rows: pd.DataFrame) -> list[View]:
-        """A row's `change` is one of `CHANGES`, `plain` or `whole`, and `number` tells its random copies apart."""
-        keyed = [((row.path, row.change, row.number), row) for row in rows.itertuples()]
+        """A row's `change` is one of `CHANGES`, `plain` or `whole`, and `number` tells its random copies apart.
+
+        A `natural` row keeps its colours, and its changes start from most of the frame.
+        """
+        keyed = [((row.path, row.change, row.number, row.natural), row) for row in rows.itertuples()]
         new = {key: row for key, row in keyed if key not in self._views}
         self._views |= zip(new, map(self._kept, map_on_cores(self._encode, new.values())), strict=True)
         return [self._views[key] for key, _ in keyed]
+
+    def once(self, rows: pd.DataFrame) -> Iterable[View]:
+        """For views that are not worth their memory."""
+        return map_on_cores(self._encode, rows.itertuples())
 
     def _kept(self, view: View) -> View:
         """In blocks of their own: scattered among the encoder's temporaries, views hold three times their memory."""
@@ -74,23 +81,29 @@ class Views:
 
     def _encode(self, row: Any) -> View:
         photo, config = read_photo(row.path), self.encoder.config
-        if row.path not in self._boxes:
+        if row.natural:  # as in use, or a caption would come to mean "no cervix"
+            photo = photo.part(self.detector.frame(photo))
+        elif row.path not in self._boxes:
             self._boxes[row.path] = self.detector.find(photo)[0]
         if row.change in ("plain", "whole"):
             box = self._boxes[row.path] if row.change == "plain" else WHOLE_FRAME
             pixels, masks = self.encoder.crop(photo, box), unknown_masks(config["image_size"])
         else:
             rng = np.random.default_rng([self.seed, crc32(f"{Path(row.path).name} {row.change}".encode()), row.number])
-            box = _any_box(rng) if row.change == "elsewhere" else self._boxes[row.path]
-            crop = (box, row, config["image_size"], config["crop_margin"])
+            crop = (self._box(row, rng), row, config["image_size"], config["crop_margin"])
             pixels, masks = turned_crop(photo.image, *crop, rng)
             if row.change in ("covered", "bordered"):
                 pixels = cover(pixels, _os_in(masks), rng, hiding=row.change == "covered")
             pixels = CHANGES[row.change](pixels, rng)
-        features = Features.from_arrays(self.encoder.features(pixels))
+        features = Features.from_arrays(self.encoder.features(pixels, row.natural))
         tokens = unit_scale(torch.cat(features[1:]))
         rounded = (tokens.transpose(0, 1) * STEPS_PER_UNIT).round().clamp(-127, 127).to(torch.int8)
         return View(pixels, rounded.contiguous().numpy(), DeviceHead.style(features)[0].numpy(), masks)
+
+    def _box(self, row: Any, rng: Rng) -> Box:
+        if row.natural:
+            return _any_box(rng, 0.55, 1)
+        return _any_box(rng, 0.35, 0.8) if row.change == "elsewhere" else self._boxes[row.path]
 
 
 def _os_in(masks: np.ndarray) -> np.ndarray:
@@ -101,16 +114,16 @@ def _os_in(masks: np.ndarray) -> np.ndarray:
     return across[[column, row]]
 
 
-def _any_box(rng: Rng) -> Box:
-    """On what is no cervix, the detector may settle anywhere."""
-    side = rng.uniform(0.35, 0.8)
+def _any_box(rng: Rng, smallest: float, largest: float) -> Box:
+    """A camera may be held at any distance, and on what is no cervix the detector may settle anywhere."""
+    side = rng.uniform(smallest, largest)
     x, y = rng.uniform(0, 1 - side, 2)
     return x, y, x + side, y + side
 
 
 def copies(rows: pd.DataFrame, weight: Any = 1.0, **counts: int) -> pd.DataFrame:
     """Rows for `Views`: so many copies with each change, which share their row's `weight`."""
-    weighted = rows.assign(weight=weight / sum(counts.values()))
+    weighted = rows.assign(weight=weight / sum(counts.values()), natural=False)
     changed = [weighted.assign(change=name, number=number) for name, count in counts.items() for number in range(count)]
     return pd.concat(changed)
 

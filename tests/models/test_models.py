@@ -16,6 +16,7 @@ from cervix_models.base.stages import FOLDERS
 from cervix_models.evaluation.regions import fill
 from cervix_models.models import MODELS
 from cervix_models.models.canvas import SIDE, from_canvas, to_canvas
+from cervix_models.runtime.second_look import FRAME
 from cervix_models.storage.model_folder import bundled_models
 from tests.snippets import INT8_ERROR
 from tests.support import drawing
@@ -167,15 +168,19 @@ def test_feature_extraction_gives_the_tokens_and_their_mean(pipelines):
     assert [each.shape for each in batched] == [tokens.shape] * 2
 
 
-def test_a_gate_in_doubt_looks_at_the_whole_frame_too(pipelines, monkeypatch):
-    encoder, chances = pipelines("encoder"), iter([0.2, 0.8, 0.9])
+def test_a_gate_in_doubt_sees_the_whole_frame_in_its_natural_colours(pipelines, monkeypatch):
+    encoder, chances, seen = pipelines("encoder"), iter([1 / 5, 2 / 3, 0.9]), []
     settings, gate = encoder.model.config.settings("encoder"), encoder.model.gate.forward
+
+    def scripted(features):
+        seen.append(features)
+        return gate(features) | dict.fromkeys(["cervix_probability", FRAME], torch.tensor([next(chances)]))
+
     monkeypatch.setitem(settings, "thresholds", settings["thresholds"] | {"second_look": 0.5})
-    monkeypatch.setattr(
-        encoder.model.gate, "forward", lambda seen: gate(seen) | {"cervix_probability": torch.tensor([next(chances)])}
-    )
+    monkeypatch.setattr(encoder.model.gate, "forward", scripted)
     said = [encoder.model(**encoder.image_processor(drawing())).cervix_probability.item() for _ in range(2)]
     assert said == pytest.approx([0.5, 0.9])
+    torch.testing.assert_close(seen[1].late, encoder.model.backbone(seen[1].pixels, torch.tensor(True)).late)
 
 
 def test_bad_input(pipelines):

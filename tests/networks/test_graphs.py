@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from torch.nn import functional
-from transformers import Dinov2Model
+from transformers import AutoImageProcessor, Dinov2Model
 
 from cervix_models.base.encoders import base_of
 from cervix_models.networks.backbone import Features, standardise
@@ -29,10 +29,13 @@ def crop(config, seed=0):
 @torch.no_grad()
 def assert_one_definition(network, encoder, heads):
     pixels = crop(encoder.config)
-    features, exact = Features.from_arrays(network.features(pixels)), load_backbone(encoder)(torch.tensor(pixels[None]))
-    for name, value in open_graph(encoder, "backbone", backbone_tensors(encoder))(pixels=pixels[None]).items():
-        np.testing.assert_allclose(value, getattr(exact, name), atol=5e-3, rtol=1e-3, err_msg=name)
-        assert torch.cosine_similarity(getattr(features, name), getattr(exact, name), -1).mean() > 0.99  # in 8 bits
+    backbone, graph = load_backbone(encoder), open_graph(encoder, "backbone", backbone_tensors(encoder))
+    for natural in (True, False):
+        features = Features.from_arrays(network.features(pixels, natural))
+        exact = backbone(torch.tensor(pixels[None]), torch.tensor(natural))
+        for name, value in graph(pixels=pixels[None], natural=np.array([natural])).items():
+            np.testing.assert_allclose(value, getattr(exact, name), atol=5e-3, rtol=1e-3, err_msg=name)
+            assert torch.cosine_similarity(getattr(features, name), getattr(exact, name), -1).mean() > 0.99  # in 8 bits
     numbers = network.read(pixels)
     expected = {name: value[0] for folder in heads for name, value in load_head(folder)(features).items()}
     assert numbers.keys() == expected.keys()
@@ -66,6 +69,14 @@ def test_the_untuned_backbone_is_dinov2(screener):
     smoothed = functional.avg_pool2d(functional.pad(standardise(pixels), [1] * 4, "replicate"), 3, 1)
     theirs = Dinov2Model.from_pretrained(config["base_model"], revision=base_of(config).revision)(smoothed)
     torch.testing.assert_close(untuned_backbone(config)(pixels).late, theirs.last_hidden_state, atol=2e-3, rtol=1e-3)
+
+
+def test_natural_colours_are_those_that_dinov2_learnt_from(screener):
+    config = screener.configs["encoder"]
+    pixels = crop(config)
+    processor = AutoImageProcessor.from_pretrained(config["base_model"], revision=base_of(config).revision)
+    theirs = processor(pixels, do_resize=False, do_center_crop=False, return_tensors="pt").pixel_values
+    torch.testing.assert_close(standardise(torch.tensor(pixels[None]), natural=torch.tensor(True)), theirs)
 
 
 def test_the_stored_ranges_are_this_encoders():

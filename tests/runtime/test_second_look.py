@@ -1,20 +1,20 @@
 import pytest
 
-from cervix_models.runtime.second_look import with_second_look
+from cervix_models.runtime.second_look import FRAME, with_second_look
 
 GATE = {"thresholds": {"cervix": 0.85, "second_look": 0.999}}
 
 
 def looked(first, second, gate=GATE):
     numbers = with_second_look(
-        {"cervix_probability": first, "via_score": 0.3}, gate, lambda: {"cervix_probability": second()}
+        {"cervix_probability": first, FRAME: 0.7, "via_score": 0.3}, gate, lambda: {FRAME: second()}
     )
-    assert numbers["via_score"] == 0.3
+    assert numbers["via_score"] == 0.3 and FRAME not in numbers
     return numbers["cervix_probability"]
 
 
-@pytest.mark.parametrize(("first", "second", "both"), [(0.99, 0.01, 0.5), (0.5, 0.99, 0.9087), (0.0, 1.0, 0.5)])
-def test_the_whole_frame_has_as_much_say_as_a_doubtful_crop(first, second, both):
+@pytest.mark.parametrize(("first", "second", "both"), [(9 / 10, 1 / 4, 0.5), (0.5, 0.99, 0.99), (0.0, 1.0, 0.9997)])
+def test_the_whole_frame_has_twice_the_say_of_a_doubtful_crop(first, second, both):
     assert looked(first, lambda: second) == pytest.approx(both, abs=1e-4)
 
 

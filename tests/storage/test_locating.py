@@ -36,3 +36,8 @@ def test_the_command_line_asks_the_hub_only_when_told_to(asked, capsys):
     assert "There is no folder mymodels" in capsys.readouterr().err and not asked
     main(["app", "--models", "hf://mymodels"])
     assert asked == ["mymodels/blur-detector"]
+
+
+def test_one_model_is_not_taken_for_a_folder_of_them():
+    with pytest.raises(CervixError, match="holds one model"):
+        find_folder(find_folder(None, "via"), "detector")
