@@ -30,7 +30,7 @@ VIEWS_OF_A_KIND = 350  # a kind with few pictures gets more copies of each, and 
 # Each bar is passed by this share of good photographs: for `cervix` in every source, else in that with most bad ones.
 PASSED = {"cervix": 0.985, "unreadable": 0.958, "hidden": 0.965, "no_acid": 0.97}
 SPOILT_PASSED = 0.98
-STRICTEST = 0.85  # leaves room for cameras that training never saw
+STRICTEST = 0.75  # leaves room for cameras that training never saw
 
 
 def train_gate(bench: Workbench, gate: Gate, run: Run) -> dict[str, Any]:
