@@ -14,8 +14,9 @@ from cervix_models.metrics.intervals import Figures, average, figure
 from cervix_models.metrics.scores import auc
 from cervix_models.networks.loading import load_backbone, load_head
 from cervix_models.photos.photo import Photo
-from cervix_models.preprocessing import Box, crop_for
+from cervix_models.preprocessing import WHOLE_FRAME, Box, crop_for
 from cervix_models.runtime.contract import Numbers
+from cervix_models.runtime.second_look import with_second_look
 from cervix_models.screening.decisions import identify_camera, rate_quality
 from cervix_models.screening.screener import Screener
 from cervix_models.storage.model_folder import ModelFolder
@@ -27,9 +28,12 @@ def torch_screener(screener: Screener, folders: Mapping[str, ModelFolder]) -> Sc
     heads = {stage: load_head(folder) for stage, folder in folders.items() if stage != "detector"}
 
     @torch.no_grad()
-    def read(photo: Photo, box: Box) -> Numbers:
-        features = backbone(torch.tensor(crop_for(photo.image, box, config)[None]))
+    def look(photo: Photo, box: Box, natural: bool) -> Numbers:
+        features = backbone(torch.tensor(crop_for(photo.image, box, config)[None]), torch.tensor(natural))
         return {name: value[0].numpy() for head in heads.values() for name, value in head(features).items()}
+
+    def read(photo: Photo, box: Box) -> Numbers:
+        return with_second_look(look(photo, box, False), config, lambda: look(photo, WHOLE_FRAME, True))
 
     return Screener({**screener.stages, **dict.fromkeys(heads, read)}, screener.configs, screener.hashes)
 

@@ -15,11 +15,13 @@ LONGEST = 512  # samples along a line
 SEAM = 0.6  # mean log ratio of the step across a line to the steps beside it
 NOISE = 6  # levels, summed over the channels
 NARROWEST = 0.15  # of the picture, for a panel to count
+MIDDLE = 0.4, 0.6  # where a thin line parts two photographs. Further out, it may be the speculum's edge.
 
 
 def count_panels(image: Image.Image) -> int:
     """How many photographs of tissue lie side by side, or one above another."""
-    return max(len(_panels(_lines(image, WHOLE_FRAME, axis))) for axis in (0, 1))
+    both_ways = (_lines(image, WHOLE_FRAME, axis) for axis in (0, 1))
+    return max(max(len(_panels(lines)), 1 + _is_parted(lines)) for lines in both_ways)
 
 
 def photograph_within(image: Image.Image) -> Box:
@@ -51,18 +53,26 @@ def _lines(image: Image.Image, frame: Box, axis: int, longest: int = LONGEST) ->
 
 def _panels(lines: np.ndarray) -> list[tuple[float, float]]:
     """Where each photograph of tissue starts and ends. Without any, the whole counts as one."""
-    length = lines.shape[1]
-    seams: list[int] = (np.flatnonzero(_seam_strength(lines) > SEAM) + 3).tolist() if length > 6 else []
+    length, seams = lines.shape[1], _seams(lines, 2)
     wide = [(start, end) for start, end in pairwise([0, *seams, length]) if NARROWEST <= (end - start) / length < 1]
     return [(start / length, end / length) for start, end in wide if _is_tissue(lines[:, start:end])] or [(0.0, 1.0)]
 
 
-def _seam_strength(lines: np.ndarray) -> np.ndarray:
-    """Steps are two samples long, since resizing smears a seam."""
+def _is_parted(lines: np.ndarray) -> bool:
+    """By a line so thin that each of its edges hides the other from `_panels`."""
+    central = (seam for seam in _seams(lines, 4) if MIDDLE[0] <= seam / lines.shape[1] <= MIDDLE[1])
+    return any(_is_tissue(lines[:, :seam]) and _is_tissue(lines[:, seam:]) for seam in central)
+
+
+def _seams(lines: np.ndarray, apart: int) -> list[int]:
+    """Where a step outdoes those `apart` samples away. Steps are two samples long, since resizing smears a seam."""
+    if lines.shape[1] <= 2 * apart + 2:
+        return []
     red, green, blue = np.abs(lines[:, 2:] - lines[:, :-2]).transpose(2, 0, 1)
     steps = np.log(red + green + blue + np.float32(NOISE)).mean(0)
-    strength = steps[2:-2] - np.maximum(steps[:-4], steps[4:])
-    return strength - np.quantile(strength, 0.95)  # the edges of JPEG blocks are straight too, but everywhere
+    strength = steps[apart:-apart] - np.maximum(steps[: -2 * apart], steps[2 * apart :])
+    strength -= np.quantile(strength, 0.95)  # the edges of JPEG blocks are straight too, but everywhere
+    return (np.flatnonzero(strength > SEAM) + apart + 1).tolist()
 
 
 def _is_tissue(panel: np.ndarray) -> bool:

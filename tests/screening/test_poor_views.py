@@ -51,7 +51,7 @@ def collage(columns, rows, gap):
     return Image.open(io.BytesIO(encoded(picture, quality=75)))
 
 
-@pytest.mark.parametrize("gap", [0, 12])
+@pytest.mark.parametrize("gap", [0, 3, 12])
 @pytest.mark.parametrize("grid", [(2, 1), (1, 2), (2, 2), (3, 1)])
 def test_a_collage_gets_no_reading_unless_the_user_picks_a_cervix(grid, gap):
     report = report_with(collage(*grid, gap))
