@@ -20,8 +20,7 @@ MIDDLE = 0.4, 0.6  # where a thin line parts two photographs. Further out, it ma
 
 def count_panels(image: Image.Image) -> int:
     """How many photographs of tissue lie side by side, or one above another."""
-    both_ways = (_lines(image, WHOLE_FRAME, axis) for axis in (0, 1))
-    return max(max(len(_panels(lines)), 1 + _is_parted(lines)) for lines in both_ways)
+    return max(_count(_lines(image, WHOLE_FRAME, axis)) for axis in (0, 1))
 
 
 def photograph_within(image: Image.Image) -> Box:
@@ -29,7 +28,8 @@ def photograph_within(image: Image.Image) -> Box:
     frame = list(WHOLE_FRAME)
     for axis in (1, 0):
         within = frame[0], frame[1], frame[2], frame[3]
-        if len(panels := _panels(_lines(image, within, axis))) == 1 and panels[0] != (0, 1):
+        sampled = _lines(image, within, axis)
+        if len(panels := _panels(sampled, _steps(sampled))) == 1 and panels[0] != (0, 1):
             lines = _lines(image, within, axis, image.size[axis])
             frame[axis], frame[axis + 2] = (_to_the_pixel(lines, edge) for edge in panels[0])
     return frame[0], frame[1], frame[2], frame[3]
@@ -51,25 +51,34 @@ def _lines(image: Image.Image, frame: Box, axis: int, longest: int = LONGEST) ->
     return np.asarray(sampled, np.int16).swapaxes(0, axis)
 
 
-def _panels(lines: np.ndarray) -> list[tuple[float, float]]:
+def _count(lines: np.ndarray) -> int:
+    steps = _steps(lines)
+    return max(len(_panels(lines, steps)), 1 + _is_parted(lines, steps))
+
+
+def _panels(lines: np.ndarray, steps: np.ndarray) -> list[tuple[float, float]]:
     """Where each photograph of tissue starts and ends. Without any, the whole counts as one."""
-    length, seams = lines.shape[1], _seams(lines, 2)
+    length, seams = lines.shape[1], _seams(steps, 2)
     wide = [(start, end) for start, end in pairwise([0, *seams, length]) if NARROWEST <= (end - start) / length < 1]
     return [(start / length, end / length) for start, end in wide if _is_tissue(lines[:, start:end])] or [(0.0, 1.0)]
 
 
-def _is_parted(lines: np.ndarray) -> bool:
+def _is_parted(lines: np.ndarray, steps: np.ndarray) -> bool:
     """By a line so thin that each of its edges hides the other from `_panels`."""
-    central = (seam for seam in _seams(lines, 4) if MIDDLE[0] <= seam / lines.shape[1] <= MIDDLE[1])
+    central = (seam for seam in _seams(steps, 4) if MIDDLE[0] <= seam / lines.shape[1] <= MIDDLE[1])
     return any(_is_tissue(lines[:, :seam]) and _is_tissue(lines[:, seam:]) for seam in central)
 
 
-def _seams(lines: np.ndarray, apart: int) -> list[int]:
-    """Where a step outdoes those `apart` samples away. Steps are two samples long, since resizing smears a seam."""
-    if lines.shape[1] <= 2 * apart + 2:
-        return []
+def _steps(lines: np.ndarray) -> np.ndarray:
+    """Two samples long, since resizing smears a seam."""
     red, green, blue = np.abs(lines[:, 2:] - lines[:, :-2]).transpose(2, 0, 1)
-    steps = np.log(red + green + blue + np.float32(NOISE)).mean(0)
+    return np.log(red + green + blue + np.float32(NOISE)).mean(0)
+
+
+def _seams(steps: np.ndarray, apart: int) -> list[int]:
+    """Where a step outdoes those `apart` samples away."""
+    if len(steps) <= 2 * apart:
+        return []
     strength = steps[apart:-apart] - np.maximum(steps[: -2 * apart], steps[2 * apart :])
     strength -= np.quantile(strength, 0.95)  # the edges of JPEG blocks are straight too, but everywhere
     return (np.flatnonzero(strength > SEAM) + apart + 1).tolist()
