@@ -3,11 +3,8 @@
 import io
 import json
 import shutil
-import socket
 import sqlite3
-import subprocess
-import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
 import psutil
@@ -20,46 +17,26 @@ from cervix_models.clinic import clock
 from cervix_models.clinic.network.authority import Authority
 from cervix_models.clinic.store import DATABASE, Store
 from cervix_models.clinic.tables import Event, Exam, FollowUp, Patient, Receipt, SignIn
+from tests.clinic.nginx import NGINX, nginx
 from tests.clinic.phone import PATIENCE, SCREEN, Phone
+from tests.clinic.phone_scripts import (
+    CLOCK_THAT_CAN_BE_SET,
+    EVERYTHING_STORED,
+    FILL_THE_PHONE,
+    NEVER_GIVING_UP,
+    UNTIL_DRAFTS_ARE_KEPT,
+    UNTIL_NOTHING_WAITS,
+)
 from tests.clinic.serving import camp_served, served
 from tests.clinic.staff import DETAILS, open_clinic
 from tests.support import drawing, encoded
 
-NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 pytestmark = pytest.mark.skipif(
     not (shutil.which("chromium") and shutil.which("certutil")), reason="needs Chromium, and certutil from NSS"
 )
 
 ACID_SECONDS = 2
 SECRETS = ("Patient A", "Address A", "JFIF", "half a note", "suspicious", "positive", "negative")
-EVERYTHING_STORED = """async () => {
-  const { all } = await import(new URL("storage.js", document.querySelector("script[src]").src));
-  const found = { local: { ...localStorage }, session: { ...sessionStorage }, cached: {} };
-  for (const shelf of ["sends", "drafts", "exams"]) found[shelf] = await all(shelf);
-  for (const name of await caches.keys()) {
-    for (const request of await (await caches.open(name)).keys()) {
-      found.cached[new URL(request.url).pathname] = await (await caches.match(request)).text();
-    }
-  }
-  return JSON.stringify(found, (_, value) => value instanceof ArrayBuffer ? new TextDecoder().decode(value) : value);
-}"""
-# A busy machine must not pass for a dead link: a page's long time limits outlast the test's own.
-# Its pause of two seconds before trying again is cut short.
-NEVER_GIVING_UP = f"""{{
-  const later = setTimeout;
-  window.setTimeout = (act, delay, ...rest) => later(act,
-    delay >= 3000 ? 2 * {PATIENCE} : delay === 2000 ? 300 : delay, ...rest);
-}}"""
-CLOCK_THAT_CAN_BE_SET = "{ const { now } = Date; Date.now = () => now() + Number(sessionStorage.wrongBy ?? -864e5); }"
-# Chromium notices a lowered quota only half a minute later, and then ends a write in this way.
-FILL_THE_PHONE = "void (IDBObjectStore.prototype.put = function () { this.transaction.abort(); })"
-UNTIL_DRAFTS_ARE_KEPT = "import(new URL('drafts.js', document.querySelector('script').src)).then(one => one.settled())"
-UNTIL_NOTHING_WAITS = f"""async () => {{
-  const {{ all }} = await import(new URL("storage.js", document.querySelector("script[src]").src));
-  for (const end = performance.now() + {PATIENCE}; (await all("sends")).length && performance.now() < end; ) {{
-    await new Promise((resolve) => setTimeout(resolve, 100));
-  }}
-}}"""
 
 
 @pytest.fixture(scope="module")
@@ -119,33 +96,6 @@ def clinic(store, wifi):
     with camp_served(store.folder, acid_seconds=ACID_SECONDS) as (address, _):
         wifi.target = ("127.0.0.1", urlsplit(address).port)
         yield f"https://127.0.0.1:{wifi.port}"
-
-
-@contextmanager
-def nginx(folder, authority, upstream):
-    """Set up as docs/clinic.md says. Yields its port."""
-    (folder / "server.pem").write_text(authority.issue(["127.0.0.1"]))
-    scratch = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    with socket.socket() as reserved:  # bound but not listening, so that no one else takes the port
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
-        port = reserved.getsockname()[1]
-        (folder / "nginx.conf").write_text(
-            f"""daemon off; master_process off; pid nginx.pid; events {{}}
-            http {{ access_log off; {scratch} server {{
-                listen 127.0.0.1:{port} ssl http2; ssl_certificate server.pem; ssl_certificate_key server.pem;
-                client_max_body_size 101m; location / {{ proxy_pass {upstream}; }}
-            }} }}"""
-        )
-        command = [NGINX, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-        with subprocess.Popen(command, cwd=folder) as process:
-            try:
-                while not (folder / "nginx.pid").exists():
-                    assert process.poll() is None
-                    time.sleep(0.05)
-                yield port
-            finally:
-                process.kill()
 
 
 def opens(phone, address, path):
